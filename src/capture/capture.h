@@ -1,0 +1,36 @@
+/* Keeps one source's change log up to date. Each function makes its own connections and runs on the caller's
+ * thread; the settings must outlive it. */
+#pragma once
+
+#include "base/findings.h"
+#include "base/stop.h"
+#include "control/status.h"
+#include "model/pattern.h"
+
+typedef struct SourceConnector SourceConnector;
+
+typedef struct {
+    const char *name;
+    const char *data_dir;
+    const SourceConnector *connector;
+    const char *url;
+    const Setting *options; /* the source's map, for the connector's own keys */
+    const char *site;       /* NULL: named after the server and the database */
+    TableSelection tables;
+    Patterns exclude_columns;
+    const char *start; /* "now", "earliest", or a position in the source's terms */
+    Retention retention;
+} SourceSettings;
+
+/* The connector's own keys, NULL-terminated; and whether they and the URL are well formed. */
+const char *const *source_connector_keys(const SourceConnector *connector);
+bool source_validate(const SourceSettings *settings, Error *err);
+
+/* Captures until `stop`, which is true, or an error. The caller retries by calling again. The status leaves
+ * STATE_STARTING once the source is set up. */
+bool capture_run(const SourceSettings *settings, Reporter *reporter, const Stop *stop, Error *err);
+
+/* Changes nothing. Fills `tables` with those that would be captured; false if it could not learn them. */
+bool source_check(const SourceSettings *settings, Catalog *tables, Findings *findings);
+/* Removes what relog made in the source, then the change log. Capture must not be running. */
+bool source_drop(const SourceSettings *settings, Error *err);

@@ -1,0 +1,52 @@
+/* How a source or subscription is doing. Its thread keeps a Reporter up to date; any process reads the result. */
+#pragma once
+
+#include "control/control.h"
+
+typedef enum { WORKER_SOURCE, WORKER_SUBSCRIPTION } WorkerKind;
+
+typedef enum {
+    STATE_STOPPED,
+    STATE_STARTING,
+    STATE_LOADING,
+    STATE_STREAMING,
+    STATE_PAUSED,
+    STATE_RETRYING,
+    STATE_FAILED,
+} WorkerState;
+
+typedef struct {
+    uint64_t tables_done, tables_total; /* both 0 while nothing is being loaded */
+    uint64_t rows_done, rows_total;     /* the total is an estimate */
+    char table[520];
+} LoadProgress;
+
+typedef struct {
+    WorkerState state;
+    Token token;        /* the log's end, or the bookmark */
+    char position[128]; /* a source's place in its own terms */
+    bool settled;       /* a subscription has every table loaded as of `token` */
+    Micros behind_since; /* the commit time of the work in hand; 0 when caught up */
+    uint64_t changes;    /* captured or delivered since the process started */
+    uint64_t bad_values; /* set to NULL since the process started */
+    uint64_t log_bytes;  /* a source's change log */
+    uint64_t source_lag_bytes; /* of the source's own log, not yet captured */
+    LoadProgress load;
+    char warning[1024]; /* something that needs a person soon, or "" */
+
+    /* Kept by the Reporter. */
+    double rate; /* changes a second, lately */
+    Micros updated;
+    Micros error_time; /* 0 if there has been no error */
+    Error error;       /* the last one */
+} WorkerStatus;
+
+typedef struct Reporter Reporter;
+
+/* The worker's own copy, to change in place. */
+WorkerStatus *reporter_status(Reporter *reporter);
+/* "source shop", for messages. */
+const char *reporter_who(const Reporter *reporter);
+/* Stores the status if `now`, if the state has changed, or if the last time is half a second ago; so it may be
+ * called for every batch. Status is advice: failing to store it does not stop the worker. */
+void reporter_publish(Reporter *reporter, bool now);

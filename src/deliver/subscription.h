@@ -1,0 +1,30 @@
+/* Delivers one change log to one target. Each function makes its own connections and runs on the caller's
+ * thread; the settings must outlive it. */
+#pragma once
+
+#include "control/status.h"
+#include "deliver/target.h"
+#include "model/pattern.h"
+
+typedef struct {
+    const char *name;
+    const char *data_dir;
+    const char *source;
+    const TargetSettings *target;
+    TableSelection tables;
+    bool initial_load;
+    const char *start; /* "now", "earliest", or a token */
+} SubscriptionSettings;
+
+/* Fixes where a new subscription starts and holds the log from there. Call it before capture starts, so that "now"
+ * is the log's end at this moment, even if the target is down. */
+bool subscription_register(const SubscriptionSettings *settings, Control *control, Error *err);
+
+/* Delivers until `stop`, which is true, or an error. The caller retries by calling again. It waits for a log that
+ * does not exist yet. The status leaves STATE_STARTING once the target is set up. */
+bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, const Stop *stop, Error *err);
+
+/* Changes nothing. `tables` are the source's, or NULL if they are unknown. */
+void subscription_check(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings);
+/* Removes its bookmark and state from the target and its hold on the log. It must not be running. */
+bool subscription_drop(const SubscriptionSettings *settings, Error *err);

@@ -1,0 +1,135 @@
+/* What a target offers a subscription. A Target is one connection and belongs to one thread.
+ *
+ * Work happens in batches: begin, any number of calls, then commit. A batch becomes visible whole, together with
+ * its bookmark, or not at all. After any error the caller closes the target, which abandons the batch, and
+ * rereads the log. Arguments are borrowed for the call only.
+ *
+ * ERROR_DATA says that the target refused some change of the batch, possibly one written earlier. The caller then
+ * repeats the batch with `careful` set and flushes after each transaction, to get past it or find the guilty one. */
+#pragma once
+
+#include "base/findings.h"
+#include "base/setting.h"
+#include "base/stop.h"
+#include "model/change.h"
+#include "model/token.h"
+
+typedef struct TargetConnector TargetConnector;
+typedef struct Target Target;           /* each kind of target defines these two */
+typedef struct TargetTable TargetTable; /* owned by its Target */
+
+typedef struct {
+    const char *name;
+    const TargetConnector *connector;
+    const char *url;
+    const char *base_dir;   /* what relative paths start from */
+    const Setting *options; /* the target's map, for the connector's own keys */
+} TargetSettings;
+
+/* Whose bookmark and notes: a subscription, and the stream it reads, which is the source's site. */
+typedef struct {
+    const char *subscription, *stream;
+} BookmarkKey;
+
+typedef enum {
+    WRITE_EXACT,  /* an insert of a present key, or an update or delete of a missing one, is ERROR_DATA */
+    WRITE_UPSERT, /* inserts and updates set the row whether or not it is there; an update with absent cells, or
+                     a delete, of a missing row does nothing */
+    WRITE_APPEND, /* only inserts arrive, and their order is kept */
+} WriteMode;
+
+/* A table as the subscription wants it. The target retains `shape` and copies the rest. */
+typedef struct {
+    const Table *shape;    /* the target's names. An empty schema is the target's default */
+    const Table *previous; /* the shape last prepared, to alter the table from by column id; or NULL */
+    WriteMode mode;
+    const Cell *owned;  /* NULL, or a cell for each column: only rows with the values given are this table's */
+    int deleted_column; /* -1, or the column that a removal sets, where it is NULL, instead of deleting */
+    bool null_bad_values; /* a value that a column cannot hold becomes NULL rather than ERROR_DATA */
+} TableSpec;
+
+typedef struct {
+    const char *name;   /* the table in the target's own terms: equal only for the same table */
+    bool needs_refresh; /* altering it could not give existing rows their right values */
+    bool load_whole;    /* its rows refer to each other, so a first load must come as one chunk */
+    int load_rank;      /* tables of lower rank must be loaded first */
+} TableFacts;
+
+typedef enum {
+    PHASE_STEADY,  /* as the spec's mode says */
+    PHASE_STALE,   /* its rows may be wrong: as WRITE_UPSERT */
+    PHASE_FILL,    /* the same, during the first load of a table that has just been found empty */
+    PHASE_REFRESH, /* the same, and every row written is marked with the refresh's id */
+} TablePhase;
+
+/* Takes rows with a cell for each of the shape's columns, in canonical form. */
+typedef bool (*RowVisitor)(void *context, const Cell *row, Error *err);
+typedef bool (*RowFilter)(void *context, const Cell *row, bool *matches, Error *err);
+typedef void (*NoteVisitor)(void *context, const char *name, Slice value);
+
+/* Which of a table's owned rows to remove. */
+typedef struct {
+    uint64_t unmarked_by; /* spare those marked by this refresh; 0 spares none */
+    RowFilter filter;     /* NULL, or spare those that do not match */
+    void *context;
+    Cell deleted_value; /* for the spec's `deleted_column` */
+} Removal;
+
+struct TargetConnector {
+    const char *const *keys; /* its own configuration keys, NULL-terminated */
+    /* Checks the URL and those keys without connecting. */
+    bool (*validate)(const TargetSettings *settings, Error *err);
+    /* Connects and changes nothing: with `read_only`, not even by creating a file. `who` is for messages. */
+    Target *(*open)(const TargetSettings *settings, const char *who, bool read_only, const Stop *stop,
+                    Error *err);
+    void (*close)(Target *target);
+
+    /* The committed bookmark, unset if there is none, and the notes kept with it. Unless the target is read-only,
+     * it first creates relog's own tables and waits for any commit under `key` that is still in flight. Later
+     * batches are under this key. */
+    bool (*resume)(Target *target, BookmarkKey key, Token *bookmark, NoteVisitor visit, void *context,
+                   Error *err);
+    /* `careful`: apply each change by itself, in order. */
+    bool (*begin)(Target *target, bool careful, Error *err);
+    /* Keeps a note with the bookmark; an empty value removes it. */
+    bool (*note)(Target *target, const char *name, Slice value, Error *err);
+    /* Sends what is pending, and reports what the target refuses. Never commits. */
+    bool (*flush)(Target *target, Error *err);
+    /* Moves the bookmark from `expected`, which may be unset, to `next`. If another applier has moved it, nothing
+     * is committed. */
+    bool (*commit)(Target *target, Token expected, Token next, Error *err);
+
+    /* In a batch: creates the table, or alters it from `spec->previous`, as needed. On a read-only target it
+     * only looks, and a missing table is an error. The table starts in PHASE_STEADY. */
+    TargetTable *(*prepare)(Target *target, const TableSpec *spec, TableFacts *facts, Error *err);
+    /* Sends what is pending for the table, and frees it. Its rows stay. */
+    bool (*release)(Target *target, TargetTable *table, Error *err);
+    bool (*is_empty)(Target *target, TargetTable *table, bool *empty, Error *err);
+    /* In a batch. Marks are kept by `marks_id` across batches, connections and `prepare`s, until `drop_marks`. */
+    bool (*set_phase)(Target *target, TargetTable *table, TablePhase phase, uint64_t marks_id, Error *err);
+    bool (*drop_marks)(Target *target, uint64_t marks_id, Error *err);
+
+    /* An insert, update, delete or load, whose table is the shape. A load sets its row in any phase; a keyless
+     * table just gains it. */
+    bool (*write)(Target *target, TargetTable *table, const Change *change, const Transaction *transaction,
+                  Token token, Error *err);
+    /* In PHASE_REFRESH: marks the row of this key without writing it. */
+    bool (*mark)(Target *target, TargetTable *table, const Cell *row, Error *err);
+    /* A truncate, or the sweep that ends a refresh. */
+    bool (*remove)(Target *target, TargetTable *table, const Removal *removal, Error *err);
+    /* How many values became NULL under `null_bad_values` since the last call. */
+    uint64_t (*take_bad_values)(Target *target);
+
+    /* Visits the owned rows, less those removed by `deleted_column`, in bounded memory and in any order: all of
+     * them if `keys` is NULL, or else those with the keys of these rows. */
+    bool (*scan)(Target *target, TargetTable *table, const Cell *const *keys, size_t key_count,
+                 RowVisitor visit, void *context, Error *err);
+
+    /* On a read-only target: what would keep these tables from being prepared and written, and what is worth a
+     * warning. `first_load[i]` says that table i would be loaded for the first time, and so must be empty. */
+    void (*check)(Target *target, const TableSpec *specs, const bool *first_load, size_t count,
+                  Findings *findings);
+    /* Removes the subscription's bookmarks and notes, of the stream or, if that is NULL, of every stream; and
+     * relog's own tables once nobody has any. Commits by itself. */
+    bool (*forget)(Target *target, BookmarkKey key, Error *err);
+};
