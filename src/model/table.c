@@ -1,0 +1,87 @@
+#include "model/table.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+Table *table_new(void)
+{
+    Table *table = NEW(Table);
+    table->schema = table->name = table->engine = "";
+    atomic_init(&table->references, 1);
+    return table;
+}
+
+Column column_blank(void)
+{
+    return (Column){.name = "", .native_type = "", .precision = -1, .scale = -1, .generated = ""};
+}
+
+Table *table_copy(const Table *table)
+{
+    Buffer bytes = {0};
+    table_encode(table, &bytes);
+    Table *copy = table_decode(buffer_slice(&bytes));
+    assert(copy);
+    buffer_free(&bytes);
+    return copy;
+}
+
+Column column_copy(Table *table, const Column *column)
+{
+    Column copy = *column;
+    copy.name = arena_string(&table->arena, column->name);
+    copy.native_type = arena_string(&table->arena, column->native_type);
+    copy.generated = arena_string(&table->arena, column->generated);
+    copy.fill = *cells_copy(&table->arena, &column->fill, 1);
+    return copy;
+}
+
+const Table *table_retain(const Table *table)
+{
+    atomic_fetch_add(&((Table *)table)->references, 1);
+    return table;
+}
+
+void table_release(const Table *table)
+{
+    Table *last = (Table *)table;
+    if (!last || atomic_fetch_sub(&last->references, 1) > 1)
+        return;
+    free(last->columns.items);
+    free(last->computed.items);
+    free(last->key.items);
+    free(last->native_types.items);
+    arena_free(&last->arena);
+    free(last);
+}
+
+int table_find_column(const Table *table, const char *name)
+{
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (text_equal(table->columns.items[i].name, name))
+            return (int)i;
+    return -1;
+}
+
+int table_find_column_id(const Table *table, uint32_t id)
+{
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].id == id)
+            return (int)i;
+    return -1;
+}
+
+bool table_is_key(const Table *table, size_t column)
+{
+    for (size_t i = 0; i < table->key.count; i++)
+        if (table->key.items[i] == column)
+            return true;
+    return false;
+}
+
+TableLabel table_label(const Table *table)
+{
+    TableLabel label;
+    snprintf(label.text, sizeof label.text, "%s%s%s", table->schema, *table->schema ? "." : "", table->name);
+    return label;
+}
