@@ -1,0 +1,56 @@
+# Shortcuts over CMake and scripts/. docs/development.md describes each target.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+SANITIZE ?=
+# Debian's Python modules belong to this interpreter, whatever comes first on PATH.
+PYTHON ?= /usr/bin/python3
+ARGS ?=
+
+export RELOG_BINARY ?= $(abspath $(BUILD)/relog)
+HARNESS = PYTHONPATH=tests $(PYTHON)
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING -DRELOG_WERROR=$(WERROR) -DRELOG_SANITIZE=$(SANITIZE)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test lint format bench soak clean
+
+all:
+	$(CONFIGURE)
+	$(COMPILE) --target relog
+
+demo:
+	scripts/install.sh build harness
+	$(MAKE) all
+	$(HARNESS) scripts/demo.py
+
+test:
+	scripts/install.sh build harness test
+	$(CONFIGURE) -DRELOG_TESTS=ON
+	$(COMPILE)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -n $(JOBS) $(ARGS)
+
+lint:
+	scripts/install.sh build lint
+	$(CONFIGURE) -DRELOG_TESTS=ON
+	scripts/lint.sh $(BUILD) $(JOBS)
+
+format:
+	scripts/install.sh lint
+	scripts/format.sh
+
+bench:
+	scripts/install.sh build harness bench
+	$(MAKE) all
+	$(HARNESS) -m bench $(ARGS)
+
+soak:
+	scripts/install.sh build harness test
+	$(MAKE) all
+	$(PYTHON) -m pytest -n $(JOBS) -m chaos --seed=$(or $(SEED),$(shell shuf -i 1-999999999 -n 1)) \
+		--rounds=$(or $(ROUNDS),200) $(ARGS)
+
+clean:
+	rm -rf $(BUILD) .pytest_cache .mypy_cache .ruff_cache

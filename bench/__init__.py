@@ -1,0 +1,1 @@
+"""relog's speed and memory, beside PostgreSQL's built-in subscription. Run it with `make bench`."""

@@ -1,0 +1,138 @@
+"""Compares a source with a target by reading both. relog has no part in it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from harness.database import Database, Row, quote
+from harness.sqlite import SqliteFile
+
+Target = Database | SqliteFile
+
+_TABLES = """
+    SELECT c.oid, n.nspname, c.relname, c.relkind = 'p'
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
+      AND n.nspname !~ '^(pg_.*|information_schema|relog)$'
+    ORDER BY 2, 3"""
+
+_COLUMNS = """
+    WITH RECURSIVE typed AS (
+        SELECT attnum, attname, attgenerated <> '' AS generated, atttypid AS type
+        FROM pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped
+      UNION ALL
+        SELECT attnum, attname, generated, typbasetype FROM typed JOIN pg_type t ON t.oid = type
+        WHERE typtype = 'd')
+    SELECT attname, typname, generated FROM typed JOIN pg_type t ON t.oid = type
+    WHERE typtype <> 'd' ORDER BY attnum"""
+
+
+def _sqlite_real(text: str) -> float | str:
+    """SQLite has no NaN, so that one stays text."""
+    return text if math.isnan(float(text)) else float(text)
+
+
+# What SQLite must hold for a PostgreSQL type. All others keep their text.
+_SQLITE_VALUES: dict[str, Callable[[str], object]] = {
+    "int2": int,
+    "int4": int,
+    "int8": int,
+    "oid": int,
+    "bool": lambda text: int(text == "t"),
+    "float4": _sqlite_real,
+    "float8": _sqlite_real,
+    "bytea": lambda text: bytes.fromhex(text[2:]),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    base_type: str
+    generated: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    schema: str
+    name: str
+    partitioned: bool
+    columns: tuple[Column, ...]
+
+    @property
+    def qualified(self) -> str:
+        return f"{quote(self.schema)}.{quote(self.name)}"
+
+
+def user_tables(database: Database) -> list[Table]:
+    return [
+        Table(schema, name, partitioned, tuple(Column(*row) for row in database.rows(_COLUMNS, oid)))
+        for oid, schema, name, partitioned in database.rows(_TABLES)
+    ]
+
+
+def _text_rows(database: Database, table: Table, columns: Collection[Column], only: bool) -> list[Row]:
+    # format() gives the type's output form, which a cast to text does not for char(n), boolean and inet.
+    names = [quote(column.name) for column in columns]
+    cells = ", ".join(f"CASE WHEN num_nulls({name}) = 0 THEN format('%s', {name}) END" for name in names)
+    return database.rows(f"SELECT {cells} FROM {'ONLY' if only else ''} {table.qualified}")
+
+
+def _typed(row: Row) -> Row:
+    """Python holds 1 and 1.0 equal; a comparison of storage classes must not."""
+    return tuple((type(cell).__name__, cell) for cell in row)
+
+
+def _postgres_rows(source: Database, target: Database, table: Table) -> tuple[list[Row], list[Row]]:
+    expected = _text_rows(source, table, table.columns, only=not table.partitioned)
+    return expected, _text_rows(target, table, table.columns, only=False)
+
+
+def _sqlite_rows(source: Database, target: SqliteFile, table: Table) -> tuple[list[Row], list[Row]]:
+    columns = [column for column in table.columns if not column.generated]
+    converters = [_SQLITE_VALUES.get(column.base_type, str) for column in columns]
+    expected = [
+        tuple(None if text is None else convert(text) for convert, text in zip(converters, row, strict=True))
+        for row in _text_rows(source, table, columns, only=not table.partitioned)
+    ]
+    name = table.name if table.schema == "public" else f"{table.schema}_{table.name}"
+    # Qualified, since SQLite takes a bare quoted name that it does not know for a string.
+    cells = ", ".join(f"t.{quote(column.name)}" for column in columns)
+    actual = target.rows(f"SELECT {cells} FROM {quote(name)} t")
+    return [_typed(row) for row in expected], [_typed(row) for row in actual]
+
+
+def _describe(side: str, rows: Counter[Row]) -> str:
+    samples = "".join(f"\n    {row!r:.400}" for row in list(rows)[:5])
+    return f"\n  {rows.total()} only in the {side}{samples}"
+
+
+def assert_equal(source: Database, target: Target, *names: str) -> int:
+    """Compares the named tables, or all of the source's, cell by cell. Returns how many rows that was."""
+    tables = [table for table in user_tables(source) if not names or table.name in names]
+    if not tables or set(names) - {table.name for table in tables}:
+        raise LookupError(f"the source lacks tables to compare: {names}")
+    problems = []
+    compared = 0
+    for table in tables:
+        if isinstance(target, SqliteFile):
+            expected, actual = map(Counter, _sqlite_rows(source, target, table))
+        else:
+            expected, actual = map(Counter, _postgres_rows(source, target, table))
+        compared += expected.total()
+        if expected != actual:
+            details = _describe("source", expected - actual) + _describe("target", actual - expected)
+            problems.append(f"{table.qualified} differs:{details}")
+    if problems:
+        raise AssertionError("\n".join(problems))
+    return compared
+
+
+def checksums(database: Database) -> dict[str, Row]:
+    """Each table's row count and a sum of row hashes, for tables too large to fetch."""
+    digest = "count(*), sum(hashtextextended(t::text, 0))"
+    return {
+        table.qualified: database.rows(f"SELECT {digest} FROM {table.qualified} t")[0]
+        for table in user_tables(database)
+    }

@@ -1,0 +1,30 @@
+"""Where the programs and samples are."""
+
+import os
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SAMPLES = REPOSITORY.parent / "shared" / "samples"
+
+DEFAULT_POSTGRES = 15
+POSTGRES_VERSIONS = (13, DEFAULT_POSTGRES, 18)
+
+
+def relog_binary() -> Path:
+    return Path(os.environ.get("RELOG_BINARY", REPOSITORY / "build" / "relog")).resolve()
+
+
+def tools_directory() -> Path:
+    """The same rule as in scripts/common.sh."""
+    if chosen := os.environ.get("RELOG_TOOLS"):
+        return Path(chosen)
+    return Path("/var/cache/relog-tools") if os.geteuid() == 0 else Path.home() / ".cache" / "relog-tools"
+
+
+def postgres_programs(version: int) -> Path | None:
+    """The directory that holds that version's server, if it is installed."""
+    candidates = (
+        Path(f"/usr/lib/postgresql/{version}/bin"),
+        tools_directory() / f"postgresql-{version}" / "bin",
+    )
+    return next((directory for directory in candidates if (directory / "postgres").exists()), None)

@@ -1,0 +1,22 @@
+"""Waiting for a condition rather than for a length of time."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Only there to end a hang; nothing should come close to it.
+PATIENCE_SECONDS = 90.0
+
+
+def wait_until(
+    condition: Callable[[], T | None], what: str, timeout: float = PATIENCE_SECONDS, interval: float = 0.02
+) -> T:
+    """Returns the condition's first true result."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(interval)
+    return result

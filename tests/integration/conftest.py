@@ -1,0 +1,120 @@
+"""Fixtures: two servers for each worker and version, and new databases for each test."""
+
+import contextlib
+import functools
+import random
+
+import pytest
+
+from harness.installations import DEFAULT_POSTGRES, POSTGRES_VERSIONS, postgres_programs
+from harness.relog import Relog
+from harness.server import Server
+from harness.sqlite import SqliteFile
+from support import require
+
+# Without fsync a server still survives being killed; only the machine must stay up.
+TEST_SETTINGS = {"fsync": "off", "shared_buffers": "32MB", "autovacuum": "off", "jit": "off"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=1, help="seed of the random tests")
+    parser.addoption("--rounds", type=int, default=8, help="faults in each chaos test")
+
+
+def pytest_report_header(config):
+    return f"seed: {config.getoption('seed')}, rounds: {config.getoption('rounds')}"
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("every_version"):
+        metafunc.parametrize("version", POSTGRES_VERSIONS, ids=lambda version: f"pg{version}")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        fixtures = item.funcargs or {}
+        if "relog" in fixtures:
+            report.sections.append(("relog's messages", fixtures["relog"].transcript()))
+        if "rng" in fixtures:
+            report.sections.append(("to repeat", f"--seed={item.config.getoption('seed')}"))
+
+
+@pytest.fixture
+def rng(request):
+    return random.Random(f"{request.config.getoption('seed')} {request.node.name}")
+
+
+@pytest.fixture
+def version():
+    return DEFAULT_POSTGRES
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    """Gives this worker's server for a role and version, started at first use."""
+    with contextlib.ExitStack() as servers:
+
+        @functools.cache
+        def get(_role, version):
+            require(postgres_programs(version), f"PostgreSQL {version} is not installed")
+            return servers.enter_context(Server(version, TEST_SETTINGS))
+
+        yield get
+
+
+@pytest.fixture
+def private_server(version):
+    """Starts servers that the test may reconfigure, stop or restore."""
+    with contextlib.ExitStack() as servers:
+
+        def start(**settings):
+            require(postgres_programs(version), f"PostgreSQL {version} is not installed")
+            return servers.enter_context(Server(version, TEST_SETTINGS | settings))
+
+        yield start
+
+
+@pytest.fixture
+def source_server(shared_server, version):
+    server = shared_server("source", version)
+    yield server
+    server.drop_databases()
+
+
+@pytest.fixture
+def target_server(shared_server, version):
+    server = shared_server("target", version)
+    yield server
+    server.drop_databases()
+
+
+@pytest.fixture
+def source(source_server):
+    return source_server.create_database()
+
+
+@pytest.fixture
+def postgres(target_server):
+    """A PostgreSQL target."""
+    return target_server.create_database()
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    """A SQLite target."""
+    return SqliteFile(tmp_path / "copy.db")
+
+
+@pytest.fixture(params=["postgres", "sqlite"])
+def target(request):
+    """Each kind of target in turn."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def relog(tmp_path):
+    """Name it last among a test's arguments, so that its processes end before their servers do."""
+    with Relog(tmp_path) as program:
+        yield program

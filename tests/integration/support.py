@@ -1,0 +1,39 @@
+"""What several test files share."""
+
+import json
+import os
+
+import pytest
+
+NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
+# Values of more than about 2 kB are then stored out of line, and not logged when an update leaves them alone.
+EXTERNAL_BODY = "ALTER TABLE notes ALTER body SET STORAGE EXTERNAL"
+JSON_LOG = ("--log-format", "json")
+
+
+def require(condition, reason):
+    """Skips the test where something optional is missing. In CI nothing is optional."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def add_notes(first, last, body="'note ' || n"):
+    return f"INSERT INTO notes SELECT n, 0, {body} FROM generate_series({first}, {last}) n"
+
+
+def noise(length):
+    """SQL for about that many characters that hardly compress, and that differ with the column `n`."""
+    hashes = "string_agg(sha512((n || '.' || i)::bytea), '')"
+    return f"(SELECT encode({hashes}, 'base64') FROM generate_series(1, {length // 86 + 1}) i)"
+
+
+def messages(process):
+    """The complete lines of a message log that was asked for as JSON."""
+    return [json.loads(line) for line in process.stderr.split("\n")[:-1]]
+
+
+def only_error(process):
+    """The text of the one error in a JSON message log."""
+    errors = [message for message in messages(process) if message["level"] == "error"]
+    assert len(errors) == 1, errors
+    return " ".join(str(value) for value in errors[0].values())
