@@ -51,6 +51,11 @@ class Process:
     def status(self) -> int | None:
         return self._process.poll()
 
+    def peak_memory(self) -> int:
+        """The largest resident size so far, in bytes. The process must be running."""
+        lines = Path(f"/proc/{self._process.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM:"))
+
     def finish(self, expect: int = 0, timeout: float = PATIENCE_SECONDS) -> "Process":
         status = self._process.wait(timeout)
         if status != expect:

@@ -17,6 +17,12 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def mirror(source, target, relog, **source_keys):
+    """Configures relog and does the initial load, so that whatever follows is streamed."""
+    relog.configure(source.url, target.url, **source_keys)
+    relog.once()
+
+
 def add_notes(first, last, body="'note ' || n"):
     return f"INSERT INTO notes SELECT n, 0, {body} FROM generate_series({first}, {last}) n"
 
@@ -30,6 +36,10 @@ def noise(length):
 def messages(process):
     """The complete lines of a message log that was asked for as JSON."""
     return [json.loads(line) for line in process.stderr.split("\n")[:-1]]
+
+
+def events(process):
+    return [message.get("event") for message in messages(process)]
 
 
 def only_error(process):
