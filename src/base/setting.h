@@ -1,5 +1,6 @@
 /* A configuration file as a tree that remembers where each value stood. The tree lives in the arena it was
- * parsed into and never changes, so any thread may read it. Every error is ERROR_USAGE, with file and line. */
+ * parsed into and never changes, so any thread may read it. Every error is ERROR_USAGE, with file and line.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -10,7 +11,7 @@ typedef enum { SETTING_TEXT, SETTING_LIST, SETTING_MAP } SettingKind;
 typedef struct Setting {
     SettingKind kind;
     const char *key;  /* NULL outside a map */
-    const char *text; /* SETTING_TEXT, with ${VAR} replaced */
+    const char *text; /* SETTING_TEXT, with ${VAR} replaced; NULL for a key without a value */
     const struct Setting *children;
     size_t child_count;
     const char *file;
