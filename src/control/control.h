@@ -1,5 +1,5 @@
-/* What relog's threads and processes tell each other: one SQLite database in the data directory. Nothing in it
- * decides what is delivered; that is in the change logs and the targets. A Control belongs to one thread.
+/* What relog's threads and processes tell each other: one SQLite database in the data directory. Nothing in
+ * it decides what is delivered; that is in the change logs and the targets. A Control belongs to one thread.
  * Lists are made in the caller's arena. A change is durable on return unless it says otherwise. */
 #pragma once
 
@@ -10,6 +10,7 @@ typedef struct Control Control;
 /* Creates the directory and the database if need be. */
 Control *control_open(const char *data_dir, Error *err);
 void control_close(Control *control); /* accepts NULL */
+bool control_exists(const char *data_dir);
 
 /* Where a source's change log is. The caller frees it. */
 char *control_log_directory(const char *data_dir, const char *source);
@@ -21,7 +22,8 @@ typedef struct {
 } Holds;
 
 /* Durable only if it adds the hold or lowers it: a hold that lags is safe. */
-bool control_set_hold(Control *control, const char *source, const char *holder, uint64_t sequence, Error *err);
+bool control_set_hold(Control *control, const char *source, const char *holder, uint64_t sequence,
+                      Error *err);
 /* `*found` says whether there is one. */
 bool control_get_hold(Control *control, const char *source, const char *holder, bool *found,
                       uint64_t *sequence, Error *err);
@@ -45,13 +47,13 @@ typedef struct {
 /* Makes these the addressee's requests, in this order, in place of its earlier ones. */
 bool control_set_refreshes(Control *control, const char *source, const char *addressee,
                            RefreshRequests requests, Error *err);
-/* Grouped by addressee, each in its order. `*version` starts as 0: if nothing has changed since the call that set
- * it, it stays and `requests` is not touched. */
+/* Grouped by addressee, each in its order. `*version` starts as 0: if nothing has changed since the call that
+ * set it, it stays and `requests` is not touched. */
 bool control_refreshes(Control *control, const char *source, uint64_t *version, Arena *arena,
                        RefreshRequests *requests, Error *err);
 
-/* A barrier asks capture to log all that the source has committed. Tickets rise for each source, and are never
- * given twice. Neither call need be durable. */
+/* A barrier asks capture to log all that the source has committed. Tickets rise for each source, and are
+ * never given twice. Neither call need be durable. */
 bool control_ask_barrier(Control *control, const char *source, uint64_t *ticket, Error *err);
 bool control_answer_barrier(Control *control, const char *source, uint64_t ticket, uint64_t sequence,
                             Error *err);
@@ -75,6 +77,8 @@ bool control_add_command(Control *control, const char *subscription, const char 
 /* The oldest; its id is 0 if there is none. */
 bool control_next_command(Control *control, const char *subscription, Arena *arena, Command *command,
                           Error *err);
+/* The serial of the newest that waits, or 0. Serials rise and are never given twice. */
+bool control_newest_command(Control *control, const char *subscription, uint64_t *serial, Error *err);
 bool control_finish_command(Control *control, uint64_t id, Error *err);
 
 /* Remove all that is kept for them: holds, requests, commands and status. */

@@ -1,4 +1,5 @@
-/* How a source or subscription is doing. Its thread keeps a Reporter up to date; any process reads the result. */
+/* How a source or subscription is doing. Its thread keeps a Reporter up to date; any process reads the
+ * result. */
 #pragma once
 
 #include "control/control.h"
@@ -23,13 +24,13 @@ typedef struct {
 
 typedef struct {
     WorkerState state;
-    Token token;        /* the log's end, or the bookmark */
-    char position[128]; /* a source's place in its own terms */
-    bool settled;       /* a subscription has every table loaded as of `token` */
-    Micros behind_since; /* the commit time of the work in hand; 0 when caught up */
-    uint64_t changes;    /* captured or delivered since the process started */
-    uint64_t bad_values; /* set to NULL since the process started */
-    uint64_t log_bytes;  /* a source's change log */
+    Token token;               /* the log's end, or the bookmark */
+    char position[128];        /* a source's place in its own terms */
+    bool settled;              /* a subscription has every table loaded as of `token` */
+    Micros behind_since;       /* the commit time of the work in hand; 0 when caught up */
+    uint64_t changes;          /* captured or delivered since the process started */
+    uint64_t bad_values;       /* set to NULL since the process started */
+    uint64_t log_bytes;        /* a source's change log */
     uint64_t source_lag_bytes; /* of the source's own log, not yet captured */
     LoadProgress load;
     char warning[1024]; /* something that needs a person soon, or "" */
@@ -37,16 +38,32 @@ typedef struct {
     /* Kept by the Reporter. */
     double rate; /* changes a second, lately */
     Micros updated;
-    Micros error_time; /* 0 if there has been no error */
-    Error error;       /* the last one */
+    Micros error_time;      /* 0 if there has been no error */
+    Error error;            /* the last one */
+    uint64_t tried_command; /* the newest command's serial when the present attempt began */
 } WorkerStatus;
 
+const char *worker_kind_name(WorkerKind kind);
+const char *worker_state_name(WorkerState state);
+
+/* If `*running`, the status is of the present run. Otherwise it is the last run's, with STATE_STOPPED unless
+ * that failed; and blank if there was none. */
+bool status_read(Control *control, WorkerKind kind, const char *name, WorkerStatus *status, bool *running,
+                 Error *err);
+
+/* One thread at a time. While it is open the worker counts as running, and no other Reporter for it opens. */
 typedef struct Reporter Reporter;
+
+/* Publishes STATE_STARTING, with the place and the error that the last run left. */
+Reporter *reporter_open(const char *data_dir, WorkerKind kind, const char *name, Error *err);
+void reporter_close(Reporter *reporter); /* accepts NULL */
+/* Publishes STATE_RETRYING or STATE_FAILED with its cause. */
+void reporter_fault(Reporter *reporter, WorkerState state, const Error *cause);
 
 /* The worker's own copy, to change in place. */
 WorkerStatus *reporter_status(Reporter *reporter);
 /* "source shop", for messages. */
 const char *reporter_who(const Reporter *reporter);
-/* Stores the status if `now`, if the state has changed, or if the last time is half a second ago; so it may be
- * called for every batch. Status is advice: failing to store it does not stop the worker. */
+/* Stores the status if `now`, if the state has changed, or if the last time is half a second ago; so it may
+ * be called for every batch. Status is advice: failing to store it does not stop the worker. */
 void reporter_publish(Reporter *reporter, bool now);
