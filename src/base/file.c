@@ -78,6 +78,21 @@ bool file_size(File *file, uint64_t *size, Error *err)
     return true;
 }
 
+bool file_modified(File *file, Micros *time, Error *err)
+{
+    struct stat facts;
+    if (fstat(file->fd, &facts) != 0)
+        return error_errno(err, "cannot examine %s", file->path);
+    *time = facts.st_mtim.tv_sec * SECOND + facts.st_mtim.tv_nsec / 1000;
+    return true;
+}
+
+bool file_is_removed(File *file)
+{
+    struct stat facts;
+    return fstat(file->fd, &facts) == 0 && facts.st_nlink == 0;
+}
+
 /* Locks of the open file description work between threads too, and can be tested without taking them. */
 bool file_lock(File *file, const char *path, bool *taken, Error *err)
 {

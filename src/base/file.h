@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/clock.h"
 
 #include <stdint.h>
 
@@ -23,6 +24,9 @@ bool file_write_at(File *file, uint64_t offset, Slice bytes, Error *err);
 bool file_sync(File *file, Error *err);
 bool file_truncate(File *file, uint64_t size, Error *err);
 bool file_size(File *file, uint64_t *size, Error *err);
+bool file_modified(File *file, Micros *time, Error *err);
+/* Whether the open file has lost its last name. */
+bool file_is_removed(File *file);
 
 /* Takes an exclusive lock that lasts until `file` is closed or the process ends. If it is held already, also
  * by this process, `*taken` is false and `file` stays closed. */

@@ -1,0 +1,136 @@
+#include "log/block.h"
+
+#include <lz4.h>
+#include <xxhash.h>
+
+/* A larger block is one huge row, which compressing would hold in memory once more. */
+enum { LARGEST_COMPRESSED = 16 * 1024 * 1024 };
+enum { KNOWN_FLAGS = 2 * BLOCK_HAS_STATE - 1, HEADER_WORDS = BLOCK_HEADER_SIZE / 8 };
+
+uint64_t block_salt(uint64_t log_id, uint64_t file_number)
+{
+    uint64_t words[] = {htole64(log_id), htole64(file_number)};
+    return XXH3_64bits(words, sizeof words);
+}
+
+static uint64_t checksum(const BlockFile *file, uint64_t offset, const void *bytes, size_t size)
+{
+    return XXH3_64bits_withSeed(bytes, size, file->salt + offset);
+}
+
+static void encode_header(const BlockFile *file, const Block *block, char *out)
+{
+    uint64_t words[HEADER_WORDS] = {block->stored_size, block->raw_size,       block->after, block->count,
+                                    block->epoch,       (uint64_t)block->time, block->flags, block->checksum};
+    for (size_t i = 0; i < HEADER_WORDS; i++)
+        words[i] = htole64(words[i]);
+    words[HEADER_WORDS - 1] = htole64(checksum(file, block->offset, words, BLOCK_HEADER_SIZE - 8));
+    memcpy(out, words, sizeof words);
+}
+
+static bool write_huge(BlockFile *file, Block *block, Slice records, Error *err)
+{
+    char header[BLOCK_HEADER_SIZE];
+    block->checksum = checksum(file, block->offset, records.data, records.size);
+    encode_header(file, block, header);
+    return file_write_at(&file->file, block->offset, (Slice){header, sizeof header}, err) &&
+           file_write_at(&file->file, block->offset + sizeof header, records, err);
+}
+
+bool block_write(BlockFile *file, Block *block, Slice records, Error *err)
+{
+    block->stored_size = block->raw_size = records.size;
+    if (records.size > LARGEST_COMPRESSED)
+        return write_huge(file, block, records, err);
+
+    int bound = LZ4_compressBound((int)records.size);
+    char *header = buffer_reserve(&file->stored, BLOCK_HEADER_SIZE + (size_t)bound);
+    char *payload = header + BLOCK_HEADER_SIZE;
+    int compressed = LZ4_compress_default(records.data, payload, (int)records.size, bound);
+    if (compressed > 0 && (size_t)compressed < records.size) {
+        block->flags |= BLOCK_COMPRESSED;
+        block->stored_size = (uint64_t)compressed;
+    } else {
+        memcpy(payload, records.data, records.size);
+    }
+    block->checksum = checksum(file, block->offset, payload, block->stored_size);
+    encode_header(file, block, header);
+    Slice whole = {header, BLOCK_HEADER_SIZE + block->stored_size};
+    bool ok = file_write_at(&file->file, block->offset, whole, err);
+    buffer_reset(&file->stored, BLOCK_BUFFER_KEPT);
+    return ok;
+}
+
+static ReadResult damaged(const BlockFile *file, uint64_t offset, const char *what, Error *err)
+{
+    report_damage(file->file.path, offset, what, err);
+    return READ_DAMAGED;
+}
+
+static bool sizes_agree(const Block *block)
+{
+    if (block->flags & BLOCK_COMPRESSED)
+        return block->stored_size < block->raw_size && block->raw_size <= LARGEST_COMPRESSED;
+    return block->stored_size == block->raw_size;
+}
+
+ReadResult block_read_header(BlockFile *file, uint64_t offset, uint64_t limit, Block *block, Error *err)
+{
+    char bytes[BLOCK_HEADER_SIZE];
+    size_t got = 0;
+    if (!file_read_at(&file->file, offset, bytes, sizeof bytes, &got, err))
+        return READ_FAILED;
+    if (got < sizeof bytes || offset + sizeof bytes > limit)
+        return damaged(file, offset, "the file is cut off", err);
+
+    Decoder in = decoder_of((Slice){bytes, sizeof bytes});
+    block->offset = offset;
+    block->stored_size = decode_word(&in);
+    block->raw_size = decode_word(&in);
+    block->after = decode_word(&in);
+    block->count = decode_word(&in);
+    block->epoch = decode_word(&in);
+    block->time = (Micros)decode_word(&in);
+    block->flags = decode_word(&in);
+    block->checksum = decode_word(&in);
+    if (decode_word(&in) != checksum(file, offset, bytes, sizeof bytes - 8))
+        return damaged(file, offset, "the checksum of a block's header is wrong", err);
+
+    uint32_t unknown = (uint32_t)block->flags & ~(uint32_t)KNOWN_FLAGS; /* the upper half may be ignored */
+    if (unknown) {
+        report_newer(file->file.path, "block flag", unknown, err);
+        return READ_FAILED;
+    }
+    if (!sizes_agree(block))
+        return damaged(file, offset, "a block's sizes disagree", err);
+    if (block->stored_size > limit - offset - sizeof bytes)
+        return damaged(file, offset, "the file is cut off", err);
+    return READ_OK;
+}
+
+ReadResult block_read_records(BlockFile *file, const Block *block, Buffer *records, Error *err)
+{
+    bool compressed = block->flags & BLOCK_COMPRESSED;
+    buffer_reset(records, BLOCK_BUFFER_KEPT);
+    buffer_reset(&file->stored, BLOCK_BUFFER_KEPT);
+    char *stored = buffer_reserve(compressed ? &file->stored : records, block->stored_size);
+    size_t got = 0;
+    if (!file_read_at(&file->file, block->offset + BLOCK_HEADER_SIZE, stored, block->stored_size, &got, err))
+        return READ_FAILED;
+    if (got < block->stored_size)
+        return damaged(file, block->offset, "the file is cut off", err);
+    if (checksum(file, block->offset, stored, got) != block->checksum)
+        return damaged(file, block->offset, "the checksum of a block is wrong", err);
+    int raw_size = (int)block->raw_size;
+    if (compressed &&
+        LZ4_decompress_safe(stored, buffer_reserve(records, block->raw_size), (int)got, raw_size) != raw_size)
+        return damaged(file, block->offset, "a block cannot be decompressed", err);
+    records->size = block->raw_size;
+    return READ_OK;
+}
+
+void block_file_close(BlockFile *file)
+{
+    file_close(&file->file);
+    buffer_free(&file->stored);
+}
