@@ -20,6 +20,7 @@ typedef struct {
     Patterns exclude_columns;
     const char *start; /* "now", "earliest", or a position in the source's terms */
     Retention retention;
+    bool refresh_only; /* its log is not read */
 } SourceSettings;
 
 /* The connector's own keys, NULL-terminated; and whether they and the URL are well formed. */

@@ -1,0 +1,186 @@
+#include "base/message.h"
+#include "capture/refresher.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define POLL_INTERVAL (20 * MILLISECOND)
+
+typedef struct {
+    const SourceSettings *settings;
+    const SourceConnector *connector;
+    Reporter *reporter;
+    const Stop *stop;
+    char *directory;
+    Control *control;
+    LogWriter *log;
+    Source *source;
+    Refresher *refresher;
+
+    LogUsage usage;
+    char slowest[256]; /* the holder furthest behind */
+    uint64_t ticket;   /* the barrier being worked on, or 0 */
+    uint64_t barrier;  /* the source's number for it */
+    uint64_t announced_sequence, retained_sequence;
+    Micros next_poll, next_retain, next_confirm, next_announcement;
+} Capture;
+
+static uint64_t log_sequence(const Capture *self)
+{
+    return log_writer_state(self->log)->last.sequence;
+}
+
+static void report(Capture *self, bool now)
+{
+    WorkerStatus *status = reporter_status(self->reporter);
+    self->connector->report(self->source, status);
+    status->state = self->usage.full ? STATE_PAUSED : STATE_STREAMING;
+    status->token = log_writer_state(self->log)->last;
+    status->log_bytes = self->usage.bytes;
+    uint64_t percent = self->usage.held_bytes / ((self->settings->retention.max_size / 100) + 1);
+    if (self->usage.full)
+        snprintf(
+            status->warning, sizeof status->warning,
+            "capture is paused: changes that %s has not taken fill max_size, and the source now keeps its "
+            "own log. Get %s going, drop it, or raise max_size",
+            self->slowest, self->slowest);
+    else if (percent >= 50 && !*status->warning)
+        snprintf(status->warning, sizeof status->warning,
+                 "changes that %s has not taken fill %" PRIu64 "%% of max_size", self->slowest, percent);
+    reporter_publish(self->reporter, now);
+}
+
+static bool retain(Capture *self, Error *err)
+{
+    Arena arena = {0};
+    Holds holds;
+    bool was_full = self->usage.full;
+    bool ok = control_holds(self->control, self->settings->name, &arena, &holds, err);
+    if (ok) {
+        LogHold *all = arena_zero(&arena, holds.count + 1, sizeof *all);
+        size_t slowest = 0;
+        for (size_t i = 0; i < holds.count; i++) {
+            all[i] = holds.items[i];
+            slowest = all[i].sequence < all[slowest].sequence ? i : slowest;
+        }
+        snprintf(self->slowest, sizeof self->slowest, "%s", holds.count ? all[slowest].holder : "a refresh");
+        uint64_t needed = refresher_needs(self->refresher);
+        all[holds.count] = (LogHold){"", needed};
+        ok = log_retain(self->log, all, holds.count + (needed != UINT64_MAX), &self->usage, err);
+        /* A refresh cannot go on while capture pauses, so it must never be the cause. */
+        if (ok && self->usage.full && needed != UINT64_MAX)
+            ok = log_retain(self->log, all, holds.count, &self->usage, err);
+    }
+    arena_free(&arena);
+    self->retained_sequence = log_sequence(self);
+    if (ok && was_full != self->usage.full) {
+        report(self, true);
+        message(was_full ? LEVEL_INFO : LEVEL_WARNING, reporter_who(self->reporter),
+                was_full ? "resume" : "pause", "%s",
+                was_full ? "capture goes on" : reporter_status(self->reporter)->warning);
+    }
+    return ok;
+}
+
+static bool confirm(Capture *self, Error *err)
+{
+    if (!log_seal(self->log, err) || !self->connector->confirm(self->source, err))
+        return false;
+    if (self->announced_sequence != log_sequence(self) && clock_due(&self->next_announcement, MINUTE)) {
+        self->announced_sequence = log_sequence(self);
+        report(self, false);
+        message(LEVEL_INFO, reporter_who(self->reporter), "checkpoint", "on disk up to %s, at position %s",
+                token_text(log_writer_state(self->log)->last).text,
+                reporter_status(self->reporter)->position);
+    }
+    return true;
+}
+
+static bool serve_barriers(Capture *self, Error *err)
+{
+    if (self->ticket && self->connector->barriers_passed(self->source) >= self->barrier) {
+        report(self, true);
+        if (!control_answer_barrier(self->control, self->settings->name, self->ticket, log_sequence(self),
+                                    err))
+            return false;
+        self->ticket = 0;
+    }
+    if (self->ticket || !clock_due(&self->next_poll, POLL_INTERVAL))
+        return true;
+    Barriers barriers;
+    if (!control_barriers(self->control, self->settings->name, &barriers, err))
+        return false;
+    if (barriers.asked > barriers.answered) {
+        self->ticket = barriers.asked;
+        self->barrier = self->connector->ask_barrier(self->source);
+    }
+    return true;
+}
+
+static bool step(Capture *self, Error *err)
+{
+    Micros patience = refresher_busy(self->refresher) ? 2 * MILLISECOND : POLL_INTERVAL;
+    if (self->usage.full) {
+        stop_sleep(self->stop, POLL_INTERVAL);
+        if (!self->connector->idle(self->source, err))
+            return false;
+    } else if (!self->connector->pump(self->source, patience, err)) {
+        return false;
+    }
+    bool between = !log_in_transaction(self->log);
+    if ((between && !refresher_step(self->refresher, err)) || !log_sync(self->log, err))
+        return false;
+    if (between && !serve_barriers(self, err))
+        return false;
+    bool growing = self->retained_sequence != log_sequence(self);
+    if (between &&
+        (clock_due(&self->next_retain, 100 * MILLISECOND) ||
+         (growing && self->usage.bytes > self->settings->retention.max_size / 2)) &&
+        !retain(self, err))
+        return false;
+    report(self, false);
+    return !clock_due(&self->next_confirm, SECOND) || confirm(self, err);
+}
+
+static bool start(Capture *self, Error *err)
+{
+    const SourceSettings *settings = self->settings;
+    const char *who = reporter_who(self->reporter);
+    if (!(self->control = control_open(settings->data_dir, err)) ||
+        !(self->log = log_writer_open(self->directory, &settings->retention, err)) ||
+        !(self->source = self->connector->open(settings, self->log, who, self->stop, err)))
+        return false;
+    self->refresher = refresher_new(settings, self->directory, who, self->control, self->log, self->source);
+    if (!confirm(self, err) || !retain(self, err))
+        return false;
+    report(self, true);
+    return true;
+}
+
+bool capture_run(const SourceSettings *settings, Reporter *reporter, const Stop *stop, Error *err)
+{
+    Capture self = {
+        .settings = settings,
+        .connector = settings->connector,
+        .reporter = reporter,
+        .stop = stop,
+        .directory = control_log_directory(settings->data_dir, settings->name),
+    };
+    bool started = start(&self, err);
+    bool ok = started;
+    while (ok)
+        ok = stop_check(stop, err) && step(&self, err);
+    ok = err->kind == ERROR_STOPPED;
+    if (ok && started) {
+        self.next_announcement = 0;
+        ok = confirm(&self, err) || err->kind == ERROR_STOPPED;
+        report(&self, true);
+    }
+    refresher_free(self.refresher);
+    if (self.source)
+        self.connector->close(self.source);
+    log_writer_close(self.log);
+    control_close(self.control);
+    free(self.directory);
+    return ok;
+}

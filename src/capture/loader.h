@@ -1,0 +1,34 @@
+/* A thread that reads one chunk at a time from the source into a chunk file, so that capture never waits for
+ * a scan. The Loader belongs to the capture thread, which must not touch a job between start and done. */
+#pragma once
+
+#include "capture/cursor.h"
+#include "capture/source.h"
+
+typedef struct Loader Loader;
+
+typedef struct {
+    const Table *table; /* retained */
+    bool whole;
+    uint64_t most_rows;
+    RefreshCursor cursor; /* the loader moves it past what it read */
+
+    bool failed;
+    Error error;
+    ScanResult scan;
+    ChunkWriter *chunk;     /* finished */
+    uint64_t seen_sequence; /* the snapshot sees every logged transaction up to here */
+    Map asked;              /* the keys that were read by themselves, if any */
+} LoadJob;
+
+Loader *loader_new(const SourceSettings *settings, const char *log_directory);
+/* Interrupts a running job. Accepts NULL. */
+void loader_free(Loader *loader);
+
+void loader_start(Loader *loader, LoadJob *job);
+bool loader_done(Loader *loader);
+/* Closes the connection until the next job. */
+void loader_rest(Loader *loader);
+
+/* Frees what the job holds, and zeroes it. */
+void load_job_clear(LoadJob *job);

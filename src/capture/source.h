@@ -1,0 +1,69 @@
+/* What a source offers capture. A Source follows the database's log and belongs to the capture thread. A
+ * Scanner reads rows over a connection of its own, and belongs to one thread. After an error either can only
+ * be closed. Bounds and snapshots are bytes that only the connector can read. */
+#pragma once
+
+#include "capture/capture.h"
+
+typedef struct Source Source; /* each kind of source defines these two */
+typedef struct Scanner Scanner;
+
+typedef struct {
+    const Table *table;
+    Slice after;       /* only rows after this key, in the source's key order; empty for all */
+    uint64_t limit;    /* the first rows in that order; 0 for all rows, in any order */
+    const Slice *keys; /* if not NULL, only the rows of these keys. Keys are key_encode's bytes */
+    size_t key_count;
+    bool (*visit)(void *context, const Cell *row, Error *err);
+    void *context;
+} ScanRequest;
+
+typedef struct {
+    bool postponed;  /* nothing was read: the table is locked, or no longer as the log defines it */
+    Buffer snapshot; /* which transactions the rows reflect */
+    Buffer bound;    /* a place in the source's log that is past all of them */
+} ScanResult;
+
+struct SourceConnector {
+    const char *const *keys; /* its own configuration keys, NULL-terminated */
+    /* Checks the URL and those keys without connecting. */
+    bool (*validate)(const SourceSettings *settings, Error *err);
+    /* These two get the state of the source's change log, or NULL if it has none. */
+    bool (*check)(const SourceSettings *settings, const LogState *log, Catalog *tables, Findings *findings);
+    bool (*drop)(const SourceSettings *settings, const LogState *log, Error *err);
+
+    /* Sets the source up, or makes sure that it goes on exactly where `log` ends. A new log gets its site,
+     * and then all its tables in one transaction. The Source borrows `log` and writes to it. */
+    Source *(*open)(const SourceSettings *settings, LogWriter *log, const char *who, const Stop *stop,
+                    Error *err);
+    void (*close)(Source *source);
+    /* Logs what has arrived, waiting up to `timeout` for something. It returns within a fraction of a second,
+     * between transactions if it can. */
+    bool (*pump)(Source *source, Micros timeout, Error *err);
+    /* Called instead while the change log is full: keeps the connection alive. */
+    bool (*idle)(Source *source, Error *err);
+    /* The log is sealed: the source may release its own log up to the state's position. */
+    bool (*confirm)(Source *source, Error *err);
+    /* Fills in position, lag, changes and warning. */
+    void (*report)(Source *source, WorkerStatus *status);
+
+    /* Returns a number that `barriers_passed` reaches once the change log holds all that is committed now,
+     * and the tables as they are now. */
+    uint64_t (*ask_barrier)(Source *source);
+    uint64_t (*barriers_passed)(const Source *source);
+    /* Whether the change log holds every transaction up to a scan's bound. */
+    bool (*reached)(Source *source, Slice bound);
+    /* Costs no I/O; 0 if unknown. */
+    uint64_t (*estimate_rows)(const Source *source, const Table *table);
+    /* The most rows that a chunk may have. */
+    uint64_t (*chunk_rows)(const Source *source);
+
+    Scanner *(*open_scanner)(const SourceSettings *settings, const Stop *stop, Error *err);
+    void (*close_scanner)(Scanner *scanner);
+    /* Visits the rows of one snapshot, which is at least as new as any before it. */
+    bool (*scan)(Scanner *scanner, const ScanRequest *request, ScanResult *result, Error *err);
+    /* Any thread. A transaction can be in the log before snapshots see it. */
+    bool (*sees)(Slice snapshot, const Transaction *transaction);
+    /* True only if it sees every transaction logged up to `position`. */
+    bool (*sees_up_to)(Slice snapshot, SourcePosition position);
+};

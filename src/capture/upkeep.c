@@ -1,0 +1,49 @@
+/* What can be done to a source while it is not captured: validate, check and drop. */
+#include "base/file.h"
+#include "capture/source.h"
+#include "log/reader.h"
+
+const char *const *source_connector_keys(const SourceConnector *connector)
+{
+    return connector->keys;
+}
+
+bool source_validate(const SourceSettings *settings, Error *err)
+{
+    return settings->connector->validate(settings, err);
+}
+
+/* `*reader` stays NULL where there is no log. */
+static bool open_at_end(const char *directory, LogReader **reader, Error *err)
+{
+    return !log_exists(directory) ||
+           ((*reader = log_reader_open(directory, err)) && log_seek_end(*reader, err));
+}
+
+bool source_check(const SourceSettings *settings, Catalog *tables, Findings *findings)
+{
+    char *directory = control_log_directory(settings->data_dir, settings->name);
+    LogReader *reader = NULL;
+    Error err;
+    bool ok = open_at_end(directory, &reader, &err);
+    if (ok)
+        ok = settings->connector->check(settings, reader ? log_reader_state(reader) : NULL, tables, findings);
+    else
+        findings_problem(findings, &err);
+    log_reader_close(reader);
+    free(directory);
+    return ok;
+}
+
+bool source_drop(const SourceSettings *settings, Error *err)
+{
+    char *directory = control_log_directory(settings->data_dir, settings->name);
+    LogReader *reader = NULL;
+    /* Dropping is the remedy for a damaged log, whose first segment may still name the slot. */
+    bool readable = open_at_end(directory, &reader, err) || (reader && log_seek_earliest(reader, err));
+    bool ok = settings->connector->drop(settings, reader && readable ? log_reader_state(reader) : NULL, err);
+    log_reader_close(reader);
+    ok = ok && (!file_exists(directory) || directory_remove(directory, err));
+    free(directory);
+    return ok;
+}
