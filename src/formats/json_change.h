@@ -1,0 +1,18 @@
+/* Changes as JSON lines. An encoder belongs to one thread, and keeps what repeats from line to line. */
+#pragma once
+
+#include "model/change.h"
+#include "model/token.h"
+
+typedef struct JsonEncoder JsonEncoder;
+
+JsonEncoder *json_encoder_new(const char *source);
+void json_encoder_free(JsonEncoder *encoder); /* accepts NULL */
+/* For the lines that follow. */
+void json_encoder_begin(JsonEncoder *encoder, const Transaction *transaction);
+
+/* Each adds a line but for its end, since only the next entry tells whether this one was the last. The
+ * encoder retains the table. */
+void json_start_change(JsonEncoder *encoder, const Change *change, Token token, Buffer *out);
+void json_start_schema(JsonEncoder *encoder, const Table *table, Token token, Buffer *out);
+void json_end_line(bool last, Buffer *out);
