@@ -1,0 +1,55 @@
+#include "engine/connectors.h"
+
+#include "base/url.h"
+#include "connectors/postgres/source.h"
+#include "connectors/postgres/target.h"
+#include "connectors/sqlite/target.h"
+
+typedef struct {
+    const char *scheme;
+    const char *form; /* what follows the scheme, for messages */
+    const SourceConnector *source;
+    const TargetConnector *target;
+} Connector;
+
+static const Connector connectors[] = {
+    {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target},
+    {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target},
+    {"sqlite", "PATH", NULL, &sqlite_target},
+};
+
+static const Connector *find_connector(const char *url, bool as_source, Error *err)
+{
+    Slice scheme = url_scheme(url);
+    Buffer forms = {0};
+    for (const Connector *connector = connectors; connector < connectors + COUNT_OF(connectors);
+         connector++) {
+        if (as_source ? !connector->source : !connector->target)
+            continue;
+        if (slice_equal(scheme, slice_of(connector->scheme))) {
+            buffer_free(&forms);
+            return connector;
+        }
+        buffer_format(&forms, "%s%s:%s", forms.size ? " or " : "", connector->scheme, connector->form);
+    }
+    const char *role = as_source ? "source" : "target";
+    if (scheme.size)
+        error_write(err, ERROR_USAGE, "a %s's URL cannot start with \"%.*s:\"", role, SLICE_ARG(scheme));
+    else
+        error_write(err, ERROR_USAGE, "the %s's URL does not start with a scheme", role);
+    error_write_remedy(err, "Write %s", buffer_string(&forms));
+    buffer_free(&forms);
+    return NULL;
+}
+
+const SourceConnector *connector_for_source(const char *url, Error *err)
+{
+    const Connector *connector = find_connector(url, true, err);
+    return connector ? connector->source : NULL;
+}
+
+const TargetConnector *connector_for_target(const char *url, Error *err)
+{
+    const Connector *connector = find_connector(url, false, err);
+    return connector ? connector->target : NULL;
+}
