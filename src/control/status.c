@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/message.h"
 #include "control/database.h"
 #include "control/status_codec.h"
@@ -73,17 +72,25 @@ static bool store(Reporter *reporter, Error *err)
                             buffer_slice(&reporter->encoded));
 }
 
-static bool take_lock(Reporter *reporter, File *lock, const char *suffix, Error *err)
+static bool take_lock(Control *control, WorkerKind kind, const char *name, const char *suffix, File *lock,
+                      Error *err)
 {
-    char *path = lock_path(reporter->control, reporter->kind, reporter->name, suffix);
+    char *directory = mem_format("%s/locks", database_data_dir(control));
+    char *path = lock_path(control, kind, name, suffix);
     bool taken = false;
-    bool ok = file_lock(lock, path, &taken, err);
+    bool ok = directory_create(directory, err) && file_lock(lock, path, &taken, err);
     free(path);
+    free(directory);
     if (!ok || taken)
         return ok;
-    error_write(err, ERROR_PERMANENT, "%s is already running in another relog on %s", reporter->who,
-                database_data_dir(reporter->control));
-    return error_remedy(err, "Stop that one first");
+    error_write(err, ERROR_PERMANENT, "%s %s is already running in another relog, which has the lock in %s",
+                worker_kind_name(kind), name, database_data_dir(control));
+    return error_remedy(err, "Stop that relog first");
+}
+
+bool status_claim(Control *control, WorkerKind kind, const char *name, File *claim, Error *err)
+{
+    return take_lock(control, kind, name, "claim", claim, err);
 }
 
 static bool replace_last_status(Reporter *reporter, Error *err)
@@ -111,12 +118,9 @@ Reporter *reporter_open(const char *data_dir, WorkerKind kind, const char *name,
     reporter->who = mem_format("%s %s", worker_kind_name(kind), name);
     reporter->rate_since = clock_steady();
     reporter->control = control_open(data_dir, err);
-    char *locks = mem_format("%s/locks", data_dir);
-    bool ok = reporter->control && directory_create(locks, err) &&
-              take_lock(reporter, &reporter->claim, "claim", err) && replace_last_status(reporter, err) &&
-              take_lock(reporter, &reporter->live, "live", err);
-    free(locks);
-    if (ok)
+    if (reporter->control && status_claim(reporter->control, kind, name, &reporter->claim, err) &&
+        replace_last_status(reporter, err) &&
+        take_lock(reporter->control, kind, name, "live", &reporter->live, err))
         return reporter;
     reporter_close(reporter);
     return NULL;

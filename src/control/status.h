@@ -2,6 +2,7 @@
  * result. */
 #pragma once
 
+#include "base/file.h"
 #include "control/control.h"
 
 typedef enum { WORKER_SOURCE, WORKER_SUBSCRIPTION } WorkerKind;
@@ -50,6 +51,9 @@ const char *worker_state_name(WorkerState state);
  * that failed; and blank if there was none. */
 bool status_read(Control *control, WorkerKind kind, const char *name, WorkerStatus *status, bool *running,
                  Error *err);
+
+/* Keeps the worker from running until `claim` is closed; an error if it runs now. */
+bool status_claim(Control *control, WorkerKind kind, const char *name, File *claim, Error *err);
 
 /* One thread at a time. While it is open the worker counts as running, and no other Reporter for it opens. */
 typedef struct Reporter Reporter;

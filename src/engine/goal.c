@@ -1,0 +1,100 @@
+#include "engine/goal.h"
+
+#include "base/message.h"
+#include "base/units.h"
+
+#define POLL_INTERVAL (10 * MILLISECOND)
+/* A script that starts `run` and `wait` together must not be told of the run before. */
+#define STARTUP_GRACE (2 * SECOND)
+
+bool goal_ask(Goal *goal, Control *control, const char *source, const char *subscription, Error *err)
+{
+    *goal = (Goal){.source = source, .subscription = subscription};
+    return control_ask_barrier(control, source, &goal->ticket, err);
+}
+
+static bool poll_capture(Goal *goal, Control *control, Error *err)
+{
+    Barriers barriers;
+    if (!status_read(control, WORKER_SOURCE, goal->source, &goal->capture.status, &goal->capture.running,
+                     err) ||
+        !control_barriers(control, goal->source, &barriers, err))
+        return false;
+    if (!goal->captured && barriers.answered >= goal->ticket) {
+        goal->captured = true;
+        goal->sequence = barriers.sequence;
+    }
+    return true;
+}
+
+bool goal_poll(Goal *goal, Control *control, Error *err)
+{
+    if (!poll_capture(goal, control, err))
+        return false;
+    if (!goal->subscription) {
+        goal->reached = goal->captured;
+        return true;
+    }
+    /* Commands first: a subscription publishes a command's effect before it removes the command. */
+    WorkerStatus *status = &goal->delivery.status;
+    if (!control_newest_command(control, goal->subscription, &goal->newest_command, err) ||
+        !status_read(control, WORKER_SUBSCRIPTION, goal->subscription, status, &goal->delivery.running, err))
+        return false;
+    goal->reached = goal->captured && goal->delivery.running && goal->newest_command == 0 &&
+                    status->settled && status->token.sequence >= goal->sequence;
+    return true;
+}
+
+const Sighting *goal_obstacle(const Goal *goal)
+{
+    const WorkerStatus *delivery = &goal->delivery.status;
+    if (delivery->state == STATE_FAILED && goal->newest_command <= delivery->tried_command)
+        return &goal->delivery;
+    bool needs_capture = !goal->captured || !delivery->settled;
+    return needs_capture && goal->capture.status.state == STATE_FAILED ? &goal->capture : NULL;
+}
+
+static bool report_obstacle(const Goal *goal, const Sighting *obstacle, Error *err)
+{
+    *err = obstacle->status.error;
+    err->kind = ERROR_PERMANENT;
+    if (obstacle == &goal->capture)
+        return error_context(err, "source %s has failed", goal->source);
+    return error_context(err, "subscription %s has failed", goal->subscription);
+}
+
+static bool report_timeout(const Goal *goal, Micros timeout, Error *err)
+{
+    const Sighting *late = goal->captured ? &goal->delivery : &goal->capture;
+    error_write(err, ERROR_PERMANENT, "timed out after %s: %s %s is %s", duration_text(timeout).text,
+                goal->captured ? "subscription" : "source",
+                goal->captured ? goal->subscription : goal->source,
+                late->running ? worker_state_name(late->status.state) : "not running");
+    return error_remedy(err, late->running ? "See `relog status`, or give a longer --timeout"
+                                           : "Start `relog run`");
+}
+
+bool goal_await(Goal *goal, Control *control, Micros timeout, const Stop *stop, Error *err)
+{
+    Micros began = clock_steady();
+    bool told = false;
+    while (goal_poll(goal, control, err)) {
+        if (goal->reached)
+            return true;
+        Micros waited = clock_steady() - began;
+        bool timed_out = timeout >= 0 && waited >= timeout;
+        const Sighting *obstacle = goal_obstacle(goal);
+        if (obstacle && (obstacle->running || timed_out || waited > STARTUP_GRACE))
+            return report_obstacle(goal, obstacle, err);
+        if (timed_out)
+            return report_timeout(goal, timeout, err);
+        if (!told && waited > STARTUP_GRACE && !(goal->capture.running && goal->delivery.running)) {
+            message(LEVEL_INFO, NULL, "wait", "waiting for `relog run` to start %s",
+                    goal->capture.running ? goal->subscription : goal->source);
+            told = true;
+        }
+        if (!stop_sleep(stop, POLL_INTERVAL))
+            return error_set(err, ERROR_STOPPED, "stopped before all was delivered");
+    }
+    return false;
+}

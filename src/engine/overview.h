@@ -1,0 +1,18 @@
+/* How everything in a configuration is doing, whether or not it runs. It changes nothing. An Overview borrows
+ * the configuration; one thread. */
+#pragma once
+
+#include "engine/config.h"
+
+typedef struct {
+    const char *name;
+    const SubscriptionSettings *subscription; /* NULL for a source */
+    bool running;
+    WorkerStatus status;
+    uint64_t lag_changes; /* of the change log, past a subscription's bookmark */
+    Micros lag;
+} OverviewRow;
+
+typedef ARRAY(OverviewRow) Overview; /* sources first; zeroed is empty */
+
+bool overview_read(const Config *config, Overview *overview, Error *err);
