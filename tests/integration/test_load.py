@@ -1,0 +1,223 @@
+"""The initial load: consistent with the stream, resumed after a kill, and no burden on writers."""
+
+import contextlib
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.compare import assert_equal
+from harness.terminal import run_on_terminal
+from harness.waiting import wait_until
+from support import EXTERNAL_BODY, NOTES, add_notes, mirror
+
+ROWS = 10_000
+CHUNK_ROWS = 50
+
+
+class Gate:
+    """Holds a load into the target's `notes` at one row, so that a test can act in the middle of it."""
+
+    def __init__(self, target, row):
+        self.target = target
+        target.sql(
+            NOTES,
+            """CREATE FUNCTION gate() RETURNS boolean LANGUAGE plpgsql
+               AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN true; END'""",
+            f"ALTER TABLE notes ADD CHECK (CASE WHEN id = {row} THEN public.gate() ELSE true END)",
+            "SELECT pg_advisory_lock(7)",
+        )
+
+    def wait_for(self, process):
+        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+        process.until(lambda: self.target.rows(waiting), "the load to reach the gate")
+
+    def open(self):
+        self.target.sql("SELECT pg_advisory_unlock(7)")
+
+
+def start_held_load(source, postgres, relog, row):
+    source.sql(NOTES, EXTERNAL_BODY, add_notes(1, ROWS), "ANALYZE notes")
+    gate = Gate(postgres, row)
+    relog.configure(source.url, postgres.url, chunk_rows=CHUNK_ROWS)
+    process = relog.start("run")
+    gate.wait_for(process)
+    return gate, process
+
+
+@contextlib.contextmanager
+def invisible_commit(database, statements):
+    """A commit that waits for a standby that is not there: it is in the WAL, but no snapshot sees it."""
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND pid = %s"
+    with database.session() as writer, ThreadPoolExecutor(1) as pool:
+        pid = writer.value("SELECT pg_backend_pid()")
+        commit = pool.submit(writer.sql, "SET synchronous_commit = on", statements)
+        try:
+            wait_until(lambda: database.rows(waiting, pid), "the commit to wait for its standby")
+            yield
+        finally:
+            database.rows("SELECT pg_cancel_backend(%s)", pid)
+        commit.result()
+
+
+def test_killed_load_is_resumed(source, postgres, relog):
+    gate, process = start_held_load(source, postgres, relog, row=9000)
+    process.kill()
+    gate.open()
+    assert 0 < postgres.count("notes") < ROWS
+
+    # A load that started again would put this row right.
+    postgres.sql("UPDATE notes SET views = -1 WHERE id = 1")
+    source.sql("UPDATE notes SET views = 5 WHERE id IN (2, 9999)", "DELETE FROM notes WHERE id IN (3, 9998)")
+    relog.once()
+    assert postgres.column("UPDATE notes SET views = 0 WHERE views = -1 RETURNING id") == [1]
+    assert assert_equal(source, postgres) == ROWS - 2
+
+
+def test_status_shows_the_load(source, postgres, relog):
+    gate, process = start_held_load(source, postgres, relog, row=9000)
+    status = process.until(lambda: (now := relog.subscription_status())["load"] and now, "load progress")
+    assert status["state"] == "loading"
+    load = status["load"]
+    assert (load["tables_done"], load["tables_total"]) == (0, 1)
+    assert load["rows_done"] < ROWS
+    relog.run("wait", "replica", "--timeout", "1s", expect=1)
+
+    gate.open()
+    relog.wait()
+    assert postgres.count("notes") == ROWS
+    process.until(lambda: relog.subscription_status()["state"] == "streaming", "the state to change")
+    assert relog.subscription_status()["load"] is None
+
+
+@pytest.mark.every_version
+def test_changes_on_both_sides_of_the_cursor(source, postgres, relog):
+    gate, _ = start_held_load(source, postgres, relog, row=1000)
+    source.sql(
+        "SET lock_timeout = '60s'",
+        "UPDATE notes SET body = id || repeat('x', 9000) WHERE id % 1000 < 3",
+        "UPDATE notes SET views = 1 WHERE id % 1000 = 0",
+        "UPDATE notes SET id = -id WHERE id % 1000 = 1",
+        f"UPDATE notes SET id = id + {ROWS} WHERE id % 1000 = 2",
+        "DELETE FROM notes WHERE id % 1000 = 4",
+    )
+    gate.open()
+    relog.wait()
+    assert assert_equal(source, postgres) == ROWS - 10
+
+
+def test_large_value_moves_behind_the_cursor(source, postgres, relog):
+    """The update logs no body, and no later chunk holds the row."""
+    source.sql(NOTES, EXTERNAL_BODY, add_notes(1, ROWS - 1), add_notes(ROWS, ROWS, "repeat('x', 9000)"))
+    gate = Gate(postgres, 1000)
+    relog.configure(source.url, postgres.url, chunk_rows=CHUNK_ROWS)
+    process = relog.start("run")
+    gate.wait_for(process)
+    source.sql(f"UPDATE notes SET id = 0 WHERE id = {ROWS}")
+    process.until(relog.row_changes, "the move to be logged")
+    process.kill()
+    gate.open()
+    relog.once()
+    assert assert_equal(source, postgres) == ROWS
+
+
+def test_truncate_during_a_load(source, postgres, relog):
+    gate, _ = start_held_load(source, postgres, relog, row=1000)
+    source.sql("SET lock_timeout = '60s'", "TRUNCATE notes", add_notes(5, 6), add_notes(9000, 9001))
+    gate.open()
+    relog.wait()
+    assert assert_equal(source, postgres) == 4
+
+
+@pytest.mark.every_version
+@pytest.mark.parametrize("killed", [False, True], ids=["running", "killed"])
+def test_commit_that_is_logged_before_snapshots_see_it(killed, private_server, postgres, relog):
+    source = private_server(synchronous_standby_names="absent", synchronous_commit="local").create_database()
+    gate, process = start_held_load(source, postgres, relog, row=100)
+    changes = f"""UPDATE notes SET views = 1 WHERE id = 9000; DELETE FROM notes WHERE id = 9001;
+                  UPDATE notes SET id = 0 WHERE id = 9002; {add_notes(ROWS + 1, ROWS + 1)}"""
+    with invisible_commit(source, changes):
+        process.until(lambda: len(relog.row_changes()) == 4, "the commit to reach the change log")
+        assert source.value("SELECT views FROM notes WHERE id = 9000") == 0
+        if killed:
+            process.kill()
+            process = relog.start("run")
+        gate.open()
+        # Both are right: to load past those rows now, or to wait until the commit can be seen.
+        with contextlib.suppress(TimeoutError):
+            wait_until(lambda: postgres.rows("SELECT 1 FROM notes WHERE id = 9500"), "the load", timeout=4)
+    relog.wait()
+    assert assert_equal(source, postgres) == ROWS
+
+
+def test_writer_that_began_before_its_table_was_published(source, target, relog):
+    source.sql(NOTES, "CREATE TABLE tags (id int PRIMARY KEY)")
+    mirror(source, target, relog, tables=["public.notes"])
+    relog.amend("sources", "source", tables=["public.*"])
+    with source.session() as writer:
+        writer.sql("BEGIN", "INSERT INTO tags VALUES (1)")
+        process = relog.start("run")
+        # relog may wait for the writer before or after it publishes the table.
+        with contextlib.suppress(TimeoutError):
+            wait_until(lambda: target.has_table("tags"), "the table", timeout=2)
+        source.sql("SET lock_timeout = '60s'", "INSERT INTO tags VALUES (2)")
+        writer.sql("INSERT INTO tags VALUES (3)", "COMMIT")
+    process.until(lambda: target.count("tags") >= 3, "the rows")
+    assert assert_equal(source, target) == 3
+
+
+@pytest.mark.parametrize(
+    ("columns", "values"),
+    [
+        ("a int, b text, PRIMARY KEY (b, a)", "n % 7, n / 7"),
+        ('a text COLLATE "und-x-icu" PRIMARY KEY', "(ARRAY['a', 'B', 'é', '''', '\\'])[n % 5 + 1] || n"),
+        ("a uuid PRIMARY KEY", "md5(n::text)::uuid"),
+        ("a bytea PRIMARY KEY", "int4send(n * 255)"),
+        ("a float8 PRIMARY KEY", "1 + n * 3e-16::float8"),
+        ("a timestamptz PRIMARY KEY", "'epoch'::timestamptz + n * interval '1 microsecond'"),
+    ],
+    ids=["composite", "collated", "uuid", "bytea", "float", "timestamptz"],
+)
+def test_chunks_follow_any_key(columns, values, source, target, relog):
+    source.sql(f"CREATE TABLE keyed ({columns})")
+    source.sql(f"INSERT INTO keyed SELECT {values} FROM generate_series(1, 100) n")
+    mirror(source, target, relog, chunk_rows=9)
+    assert assert_equal(source, target) == 100
+
+
+def test_later_subscription_loads_alone(source, postgres, sqlite, relog):
+    source.sql(NOTES, add_notes(1, 100))
+    mirror(source, postgres, relog)
+    postgres.sql("UPDATE notes SET views = -1 WHERE id = 1")
+    source.sql(add_notes(101, 110))
+    relog.subscribe("later", sqlite.url)
+    relog.once()
+    assert assert_equal(source, sqlite) == 110
+    assert postgres.rows("SELECT count(*), min(views) FROM notes") == [(110, -1)]
+
+
+def test_without_an_initial_load(source, target, relog):
+    source.sql(NOTES, add_notes(1, 5))
+    relog.configure(source.url, target.url)
+    relog.amend("subscriptions", "replica", initial_load=False)
+    relog.once()
+    source.sql(add_notes(6, 7))
+    relog.once()
+    assert target.column("SELECT id FROM notes ORDER BY id") == [6, 7]
+
+
+def test_progress_bar_on_a_terminal(source, postgres, relog):
+    source.sql(NOTES, add_notes(1, ROWS), "ANALYZE notes")
+    gate = Gate(postgres, 9000)
+    relog.configure(source.url, postgres.url, chunk_rows=CHUNK_ROWS)
+    with run_on_terminal(relog, "run", "--once") as (process, screen):
+        process.until(lambda: re.search(r"\r[^\n]*\d+%[^\n]*left", screen()), "a bar with the time left")
+        gate.open()
+        process.finish()
+    assert assert_equal(source, postgres) == ROWS
+
+
+def test_no_progress_bar_in_a_file(source, sqlite, relog):
+    source.sql(NOTES, add_notes(1, ROWS))
+    relog.configure(source.url, sqlite.url, chunk_rows=CHUNK_ROWS)
+    assert "\x1b" not in relog.once().output
