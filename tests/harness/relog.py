@@ -62,6 +62,10 @@ class Process:
             raise AssertionError(f"relog exited with {status}, not {expect}:\n{self.output[-2000:]}")
         return self
 
+    def fail(self) -> "Process":
+        """For mistakes that are both a failure and a wrong configuration, so that either status is right."""
+        return self.finish(2 if self._process.wait(PATIENCE_SECONDS) == 2 else 1)
+
     def stop(self, signal_number: int = signal.SIGTERM) -> "Process":
         """Asks for a clean stop, and insists on one."""
         self._process.send_signal(signal_number)
