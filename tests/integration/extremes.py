@@ -120,7 +120,9 @@ def fill(database, first_id=1):
     count = max(map(len, columns)) + 1
     for index in range(count):
         cells = [values[index] if index < len(values) else None for values in columns]
-        database.rows(f"INSERT INTO extremes VALUES (%s{', %s' * len(cells)}) RETURNING 1", first_id + index, *cells)
+        database.rows(
+            f"INSERT INTO extremes VALUES (%s{', %s' * len(cells)}) RETURNING 1", first_id + index, *cells
+        )
     return count
 
 

@@ -57,7 +57,9 @@ def test_sqlite_names_keys_and_storage_classes(source, sqlite, relog):
 
 
 def test_sqlite_names_that_collide_are_refused(source, sqlite, relog):
-    source.sql("CREATE SCHEMA a; CREATE TABLE a.b (id int PRIMARY KEY); CREATE TABLE a_b (id int PRIMARY KEY)")
+    source.sql(
+        "CREATE SCHEMA a; CREATE TABLE a.b (id int PRIMARY KEY); CREATE TABLE a_b (id int PRIMARY KEY)"
+    )
     source.sql("INSERT INTO a.b VALUES (1); INSERT INTO a_b VALUES (2)")
     relog.configure(source.url, sqlite.url)
     assert "a_b" in relog.start("run", "--once").fail().stderr
@@ -106,7 +108,9 @@ def swap_labels(source, target, relog):
     source.sql(LIBRARY, "INSERT INTO shelves VALUES (1, 'a'), (2, 'b')")
     target.sql(LIBRARY)
     relog.once()
-    source.sql(*(f"UPDATE shelves SET label = '{to}' WHERE label = '{was}'" for was, to in ("at", "ba", "tb")))
+    source.sql(
+        *(f"UPDATE shelves SET label = '{to}' WHERE label = '{was}'" for was, to in ("at", "ba", "tb"))
+    )
     relog.once()
     assert assert_equal(source, target) == 2
 
@@ -149,7 +153,9 @@ def test_triggers_see_every_change_without_superuser(owner_url, source, postgres
 
 def test_columns_match_by_name(source, target, relog):
     source.sql(NOTES, add_notes(1, 2))
-    target.sql("CREATE TABLE notes (body text, origin text DEFAULT 'shop', views bigint, id bigint PRIMARY KEY)")
+    target.sql(
+        "CREATE TABLE notes (body text, origin text DEFAULT 'shop', views bigint, id bigint PRIMARY KEY)"
+    )
     mirror(source, target, relog)
     source.sql(add_notes(3, 3), "UPDATE notes SET views = 9")
     relog.once()
