@@ -42,7 +42,7 @@ format:
 	scripts/format.sh
 
 bench:
-	scripts/install.sh build harness bench
+	scripts/install.sh build harness
 	$(MAKE) all
 	$(HARNESS) -m bench $(ARGS)
 

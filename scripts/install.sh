@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for the named groups, on Debian 12, as root or through sudo.
-# Usage: scripts/install.sh build|harness|test|bench|lint...
+# Usage: scripts/install.sh build|harness|test|lint...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -9,8 +9,7 @@ declare -A PACKAGES=(
     [build]="gcc libc6-dev make cmake pkgconf libpq-dev libsqlite3-dev libyaml-dev libjson-c-dev liblz4-dev
              libxxhash-dev"
     [harness]="postgresql-15 python3 python3-psycopg2 python3-yaml"
-    [test]="libcmocka-dev python3-pytest python3-pytest-xdist mount"
-    [bench]="time"
+    [test]="libcmocka-dev python3-pytest python3-pytest-xdist mount util-linux"
     [lint]="libcmocka-dev clang-format-14 clang-tidy-14 shellcheck python3-venv"
 )
 OTHER_POSTGRES_VERSIONS=(13 18)

@@ -12,7 +12,7 @@ import yaml
 
 from harness.database import PASSWORD
 from harness.installations import relog_binary
-from harness.waiting import PATIENCE_SECONDS, wait_until
+from harness.waiting import PATIENCE_SECONDS, POLL_SECONDS, wait_until
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -80,7 +80,13 @@ class Process:
         self._process.kill()
         self._process.wait()
 
-    def until(self, condition: Callable[[], T | None], what: str) -> T:
+    def until(
+        self,
+        condition: Callable[[], T | None],
+        what: str,
+        timeout: float = PATIENCE_SECONDS,
+        interval: float = POLL_SECONDS,
+    ) -> T:
         """Waits for the condition, and gives up at once if relog exits first."""
 
         def met() -> T | None:
@@ -90,7 +96,7 @@ class Process:
                 raise AssertionError(f"relog exited with {status} before {what}:\n{self.stderr[-2000:]}")
             return result
 
-        return wait_until(met, what)
+        return wait_until(met, what, timeout, interval)
 
 
 class Relog:

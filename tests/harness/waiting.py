@@ -8,10 +8,14 @@ T = TypeVar("T")
 
 # Only there to end a hang; nothing should come close to it.
 PATIENCE_SECONDS = 90.0
+POLL_SECONDS = 0.02
 
 
 def wait_until(
-    condition: Callable[[], T | None], what: str, timeout: float = PATIENCE_SECONDS, interval: float = 0.02
+    condition: Callable[[], T | None],
+    what: str,
+    timeout: float = PATIENCE_SECONDS,
+    interval: float = POLL_SECONDS,
 ) -> T:
     """Returns the condition's first true result."""
     deadline = time.monotonic() + timeout

@@ -1,0 +1,56 @@
+"""Runs the chosen cases and prints a table."""
+
+import argparse
+import os
+
+from bench.cases import CASES, Case
+from bench.runner import Result, run_case
+from harness.installations import DEFAULT_POSTGRES
+
+ROW = "{:<8}{:>11}{:>14}{:>17}{:>7}{:>9}  {}"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="make bench ARGS=",
+        epilog="cases:\n" + "\n".join(f"  {name:9}{case.summary}" for name, case in CASES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--size", type=float, default=1, help="multiplies each case's rows")
+    parser.add_argument("--postgres", type=int, default=DEFAULT_POSTGRES, help="the servers' major version")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"unknown case {unknown.pop()}; the cases are {', '.join(CASES)}")
+    return arguments
+
+
+def format_row(name: str, case: Case, result: Result) -> str:
+    ratio = result.built_in.seconds / result.relog.seconds
+    megabytes = (result.relog.peak_bytes or 0) / 1e6
+    goals = []
+    if case.least_ratio:
+        goals.append(f"ratio >= {case.least_ratio}: {'met' if ratio >= case.least_ratio else 'MISSED'}")
+    if case.most_megabytes:
+        goals.append(f"MB < {case.most_megabytes}: {'met' if megabytes < case.most_megabytes else 'MISSED'}")
+    rates = (f"{result.rows / side.seconds:,.0f}" for side in (result.relog, result.built_in))
+    return ROW.format(name, f"{result.rows:,}", *rates, f"{ratio:.2f}", f"{megabytes:.0f}", ", ".join(goals))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    print(
+        f"PostgreSQL {arguments.postgres}, default settings, loopback, {len(os.sched_getaffinity(0))} cores\n"
+    )
+    print(
+        ROW.format("case", "rows", "relog rows/s", "built-in rows/s", "ratio", "peak MB", "goals"), flush=True
+    )
+    for name in arguments.cases or CASES:
+        case = CASES[name]
+        # Multiples of 2,000 divide evenly among pgbench's clients and into transactions.
+        rows = max(1, round(case.rows * arguments.size / 2000)) * 2000
+        print(format_row(name, case, run_case(case, rows, arguments.postgres)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""The workloads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness import pgbench
+from harness.database import Database
+
+EVENTS = "CREATE TABLE events (id bigint PRIMARY KEY, account int, amount numeric, at timestamptz, note text)"
+
+
+@dataclass(frozen=True)
+class Case:
+    summary: str
+    rows: int
+    # Makes the empty tables, in the source and in each target.
+    define: Callable[[Database], None]
+    # Makes that many row changes, which are what is timed.
+    write: Callable[[Database, int], None]
+    # Gives the source the rows that are loaded before the timing starts.
+    populate: Callable[[Database], None] = lambda _: None
+    is_load: bool = False
+    least_ratio: float | None = None
+    most_megabytes: int | None = None
+
+
+def _define_events(database: Database) -> None:
+    database.sql(EVENTS)
+
+
+def _insert_events(source: Database, rows: int, per_transaction: int) -> None:
+    for done in range(0, rows, per_transaction):
+        source.sql(
+            f"""INSERT INTO events SELECT n, n % 1000, n % 10000 * 0.01, now(), md5(n::text)
+                FROM generate_series({done + 1}, {min(done + per_transaction, rows)}) n"""
+        )
+
+
+def _insert_at_once(source: Database, rows: int) -> None:
+    _insert_events(source, rows, rows)
+
+
+def _define_tpcb(database: Database) -> None:
+    pgbench.run(database, "--initialize", "--init-steps=tp")
+    database.sql("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
+
+
+def _populate_tpcb(source: Database) -> None:
+    pgbench.run(source, "--initialize", "--init-steps=Gv", "--scale=10")
+
+
+def _run_tpcb(source: Database, rows: int) -> None:
+    clients, rows_per_transaction = 4, 4
+    each = rows // rows_per_transaction // clients
+    pgbench.run(source, "--no-vacuum", "--protocol=prepared", f"--client={clients}", f"--transactions={each}")
+
+
+CASES = {
+    "tpcb": Case(
+        "a pgbench TPC-B backlog at scale 10",
+        400_000,
+        _define_tpcb,
+        _run_tpcb,
+        _populate_tpcb,
+        least_ratio=2,
+        most_megabytes=64,
+    ),
+    "inserts": Case(
+        "a backlog of 1,000-row inserts",
+        2_000_000,
+        _define_events,
+        lambda source, rows: _insert_events(source, rows, 1000),
+        least_ratio=1,
+        most_megabytes=64,
+    ),
+    "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
+    "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),
+}
