@@ -1,0 +1,27 @@
+/* The commands. Each runs on the main thread, logs its own failure and returns the exit status. `config` is
+ * NULL for those that read no file. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "engine/engine.h"
+
+typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } ExitStatus;
+
+ExitStatus cli_replicate(const Arguments *arguments, const Config *config);
+ExitStatus cli_run(const Arguments *arguments, const Config *config);
+ExitStatus cli_check(const Arguments *arguments, const Config *config);
+ExitStatus cli_status(const Arguments *arguments, const Config *config);
+ExitStatus cli_wait(const Arguments *arguments, const Config *config);
+ExitStatus cli_read(const Arguments *arguments, const Config *config);
+ExitStatus cli_refresh(const Arguments *arguments, const Config *config);
+ExitStatus cli_fsck(const Arguments *arguments, const Config *config);
+ExitStatus cli_drop(const Arguments *arguments, const Config *config);
+
+/* Logs the error, and gives the exit status for its kind. */
+ExitStatus cli_fail(const Error *err);
+/* Prints findings on standard output, each with its fix, or that there are none. */
+void cli_print_findings(const char *who, const Findings *findings);
+/* Starts an open engine, follows it to its end or a signal, and closes it. */
+ExitStatus cli_supervise(Engine *engine, bool show_progress);
+/* Whether standard error is a terminal that shows messages as text. */
+bool cli_shows_progress(const Arguments *arguments, const Config *config);

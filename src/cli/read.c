@@ -1,0 +1,129 @@
+#include "base/url.h"
+#include "cli/commands.h"
+#include "cli/signals.h"
+#include "formats/json_feed.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define FOLLOW_INTERVAL (100 * MILLISECOND)
+
+enum { KEPT_BYTES = 1024 * 1024 };
+
+typedef struct {
+    const char *source;
+    enum { FROM_EARLIEST, FROM_NOW, FROM_TOKEN, FROM_TIME } from;
+    Token token;
+    Micros time;
+    Patterns tables;
+    bool follow;
+    const Stop *stop;
+} Reading;
+
+static bool read_from(const char *text, Reading *reading, Error *err)
+{
+    if (!text || strcasecmp(text, "earliest") == 0)
+        reading->from = FROM_EARLIEST;
+    else if (strcasecmp(text, "now") == 0)
+        reading->from = FROM_NOW;
+    else if (token_parse(text, &reading->token))
+        reading->from = FROM_TOKEN;
+    else if (time_parse(text, &reading->time))
+        reading->from = FROM_TIME;
+    else
+        return error_set(
+            err, ERROR_USAGE,
+            "--from must be earliest, now, a token, or a time such as 2026-01-05T10:00:00Z, not \"%s\"",
+            safe_text(text).text);
+    return true;
+}
+
+static bool seek(LogReader *reader, const Reading *reading, Error *err)
+{
+    if (reading->from == FROM_TOKEN)
+        return log_seek(reader, reading->token, err);
+    if (reading->from == FROM_TIME)
+        return log_seek_time(reader, reading->time, err);
+    return reading->from == FROM_NOW ? log_seek_end(reader, err) : log_seek_earliest(reader, err);
+}
+
+/* A closed pipe is how `head` says that it has enough, and so a stop. */
+static bool write_out(Slice bytes, Error *err)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count = write(STDOUT_FILENO, bytes.data + done, bytes.size - done);
+        if (count < 0 && errno == EPIPE)
+            return error_set(err, ERROR_STOPPED, "stopped");
+        if (count < 0)
+            return error_set(err, ERROR_PERMANENT, "cannot write to standard output: %s", strerror(errno));
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool print_lines(LogReader *reader, const Reading *reading, Error *err)
+{
+    JsonFeed *feed = json_feed_new(reader, reading->source, reading->tables);
+    Buffer lines = {0};
+    bool ok = true, at_end = false;
+    while (ok && (reading->follow || !at_end)) {
+        if (at_end)
+            log_wait(reader, FOLLOW_INTERVAL);
+        ok = stop_check(reading->stop, err) && json_feed_next(feed, &lines, &at_end, err);
+        ok = write_out(buffer_slice(&lines), err) && ok;
+        buffer_reset(&lines, KEPT_BYTES);
+    }
+    buffer_free(&lines);
+    json_feed_free(feed);
+    return ok;
+}
+
+static bool await_log(const char *directory, Reading *reading, Error *err)
+{
+    if (log_exists(directory))
+        return true;
+    if (!reading->follow) {
+        error_write(err, ERROR_PERMANENT, "source %s has no change log yet", reading->source);
+        return error_remedy(err, "Start `relog run` first");
+    }
+    /* All of a log that is yet to come is after now. */
+    if (reading->from == FROM_NOW)
+        reading->from = FROM_EARLIEST;
+    message(LEVEL_INFO, NULL, "wait", "waiting for `relog run` to start %s", reading->source);
+    while (!log_exists(directory))
+        if (!stop_sleep(reading->stop, FOLLOW_INTERVAL))
+            return stop_check(reading->stop, err);
+    return true;
+}
+
+static bool read_log(const char *data_dir, Reading *reading, Error *err)
+{
+    char *directory = control_log_directory(data_dir, reading->source);
+    LogReader *reader = await_log(directory, reading, err) ? log_reader_open(directory, err) : NULL;
+    bool ok = reader && seek(reader, reading, err) && print_lines(reader, reading, err);
+    log_reader_close(reader);
+    free(directory);
+    if (!ok && err->kind == ERROR_GAP && !*err->remedy)
+        error_write_remedy(err, "Read what is kept with --from earliest");
+    return ok || err->kind == ERROR_STOPPED;
+}
+
+ExitStatus cli_read(const Arguments *arguments, const Config *config)
+{
+    static const char *const formats[] = {"json", NULL};
+    const char *tables = arguments->options[OPTION_TABLES];
+    Reading reading = {.source = arguments->operands[0],
+                       .follow = arguments->options[OPTION_FOLLOW] != NULL,
+                       .stop = signals_catch_stop()};
+    Arena arena = {0};
+    Error err;
+    int format = 0;
+    bool ok = config_source(config, reading.source, &err) &&
+              arguments_choice(arguments, OPTION_FORMAT, formats, &format, &err) &&
+              read_from(arguments->options[OPTION_FROM], &reading, &err) &&
+              (!tables || patterns_parse(&arena, tables, PATTERN_TABLE, &reading.tables, &err)) &&
+              read_log(config->data_dir, &reading, &err);
+    arena_free(&arena);
+    return ok ? EXIT_DONE : cli_fail(&err);
+}
