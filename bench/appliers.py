@@ -63,7 +63,8 @@ class BuiltInApplier:
         self.target = target
         source.sql("CREATE PUBLICATION built_in FOR ALL TABLES")
         target.sql(
-            f"CREATE SUBSCRIPTION built_in CONNECTION '{source.url}' PUBLICATION built_in WITH (enabled = off)"
+            f"""CREATE SUBSCRIPTION built_in CONNECTION '{source.url}' PUBLICATION built_in
+                WITH (enabled = off)"""
         )
 
     def _has_worker(self) -> bool:
@@ -80,7 +81,7 @@ class BuiltInApplier:
         self._disable()
 
     def measure(self, arrived: Arrived) -> Measurement:
-        """From its worker's start, which the server may put off by seconds, until the target has everything."""
+        """From its worker's start, which can be put off for seconds, until the target has everything."""
         _settle(self.source, self.target)
         self.target.sql("ALTER SUBSCRIPTION built_in ENABLE")
         wait_until(self._has_worker, "the subscription to start", interval=0.001)

@@ -130,9 +130,8 @@ def rotate(database):
     """Updates the rows with ids below 100, each to the values of the next."""
     names = ", ".join(map(quote, _values(database)))
     following = "other.id = extremes.id % (SELECT count(*) FROM extremes WHERE id < 100) + 1"
-    database.sql(
-        f"UPDATE extremes SET ({names}) = (SELECT {names} FROM extremes other WHERE {following}) WHERE id < 100"
-    )
+    values = f"SELECT {names} FROM extremes other WHERE {following}"
+    database.sql(f"UPDATE extremes SET ({names}) = ({values}) WHERE id < 100")
 
 
 def types_left_out(database):

@@ -110,6 +110,7 @@ def test_rolled_back_work_never_arrives(source, target, relog):
     assert len(relog.row_changes()) == 1
 
 
+@pytest.mark.memory
 def test_transaction_larger_than_memory(source, target, relog):
     source.sql(NOTES)
     mirror(source, target, relog)
@@ -185,6 +186,7 @@ def test_times_outside_the_usual_range(source, target, relog):
     assert assert_equal(source, target) == 6
 
 
+@pytest.mark.memory
 def test_stopped_target_delays_no_other(source, sqlite, private_server, relog):
     server = private_server()
     stopped = server.create_database()

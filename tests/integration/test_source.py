@@ -94,8 +94,10 @@ def test_latin1_database(source_server, target, relog):
 
 def test_replica_identity_index_serves_as_the_key(source, target, relog):
     source.sql(
-        """CREATE TABLE users (email text NOT NULL, visits int); CREATE UNIQUE INDEX by_email ON users (email);
-           ALTER TABLE users REPLICA IDENTITY USING INDEX by_email; INSERT INTO users VALUES ('a', 0), ('b', 0)"""
+        """CREATE TABLE users (email text NOT NULL, visits int);
+           CREATE UNIQUE INDEX by_email ON users (email);
+           ALTER TABLE users REPLICA IDENTITY USING INDEX by_email;
+           INSERT INTO users VALUES ('a', 0), ('b', 0)"""
     )
     mirror(source, target, relog)
     source.sql("UPDATE users SET email = 'c' WHERE email = 'a'", "UPDATE users SET visits = 1")

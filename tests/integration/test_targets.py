@@ -10,7 +10,8 @@ LIBRARY = """CREATE TABLE shelves (id int PRIMARY KEY, label text UNIQUE);
                                  sequel int REFERENCES books)"""
 AUDIT = """CREATE TABLE audit (number serial, operation text, views int);
            CREATE FUNCTION record() RETURNS trigger LANGUAGE plpgsql AS
-               'BEGIN INSERT INTO public.audit (operation, views) VALUES (TG_OP, NEW.views); RETURN NULL; END';
+               'BEGIN INSERT INTO public.audit (operation, views) VALUES (TG_OP, NEW.views);
+                RETURN NULL; END';
            CREATE TRIGGER record AFTER INSERT OR UPDATE OR DELETE ON notes
                FOR EACH ROW EXECUTE FUNCTION record()"""
 HISTORY = (add_notes(1, 1), "UPDATE notes SET views = 1", "UPDATE notes SET views = 2", "DELETE FROM notes")
@@ -46,7 +47,8 @@ def test_sqlite_names_keys_and_storage_classes(source, sqlite, relog):
         """CREATE SCHEMA sales;
            CREATE TABLE sales.orders (id int PRIMARY KEY, paid bool, weight float8, scan bytea, total numeric,
                                       at timestamptz, takes interval);
-           INSERT INTO sales.orders VALUES (1, true, 2, '\\x00ff', 19.90, '2026-01-05 12:00+02', '26 hours')""",
+           INSERT INTO sales.orders
+           VALUES (1, true, 2, '\\x00ff', 19.90, '2026-01-05 12:00+02', '26 hours')""",
     )
     mirror(source, sqlite, relog)
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'relog_*' ORDER BY 1"

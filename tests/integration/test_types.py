@@ -113,7 +113,8 @@ def test_enums_and_domains_are_created(source, target, relog):
            CREATE TYPE kinds.mood AS ENUM ('sad', 'it''s fine', 'glücklich');
            CREATE DOMAIN positive AS int CHECK (VALUE > 0);
            CREATE DOMAIN kinds.small AS positive CHECK (VALUE < 10);
-           CREATE TABLE people (id positive PRIMARY KEY, mood kinds.mood, moods kinds.mood[], pets kinds.small);
+           CREATE TABLE people (id positive PRIMARY KEY, mood kinds.mood, moods kinds.mood[],
+                                pets kinds.small);
            INSERT INTO people VALUES (1, 'it''s fine', '{sad,glücklich}', 9)"""
     )
     mirror(source, target, relog)
