@@ -1,0 +1,301 @@
+#include "apply/evolve.h"
+
+#include <strings.h>
+
+typedef struct {
+    Target *target;
+    const TableSpec *spec;
+    Arena arena;
+    StoredTable stored; /* kept up to date with renames, but not with added columns */
+    bool inexact;
+} Evolution;
+
+static bool names_equal(const Dialect *dialect, const char *a, const char *b)
+{
+    return (dialect->names_ignore_case ? strcasecmp(a, b) : strcmp(a, b)) == 0;
+}
+
+StoredColumn *stored_find(const Dialect *dialect, const StoredTable *stored, const char *name)
+{
+    for (size_t i = 0; i < stored->column_count; i++)
+        if (names_equal(dialect, stored->columns[i].name, name))
+            return &stored->columns[i];
+    return NULL;
+}
+
+/* Whether the new type shows the old one's values as the same text. */
+static bool column_only_widens(const Column *old, const Column *column)
+{
+    bool wider = column->precision < 0 || (old->precision >= 0 && column->precision >= old->precision);
+    if (old->type != column->type || !wider)
+        return false;
+    /* Blank-padded text loses or gains its padding. */
+    bool padded = strstr(old->native_type, "character(") || strstr(column->native_type, "character(");
+    return column->type == TYPE_INTEGER || (column->type == TYPE_TEXT && !padded) ||
+           (column->type == TYPE_DECIMAL && (column->scale == old->scale || column->precision < 0));
+}
+
+/* Logged columns first, then those computed ones that this target has too. */
+static size_t column_count(const Evolution *evolution, const Table *shape)
+{
+    const Dialect *dialect = evolution->target->dialect;
+    bool computes = dialect->keeps_computed && text_equal(shape->engine, dialect->engine);
+    return shape->columns.count + (computes ? shape->computed.count : 0);
+}
+
+static const Column *column_at(const Table *shape, size_t index)
+{
+    return index < shape->columns.count ? &shape->columns.items[index]
+                                        : &shape->computed.items[index - shape->columns.count];
+}
+
+static const Column *column_of_id(const Evolution *evolution, const Table *shape, uint32_t id)
+{
+    for (size_t i = 0; i < column_count(evolution, shape); i++)
+        if (column_at(shape, i)->id == id)
+            return column_at(shape, i);
+    return NULL;
+}
+
+static StoredColumn *find(const Evolution *evolution, const char *name)
+{
+    return stored_find(evolution->target->dialect, &evolution->stored, name);
+}
+
+static bool describe(Evolution *evolution, const Table *shape, StoredTable *stored, Error *err)
+{
+    *stored = (StoredTable){0};
+    return evolution->target->dialect->describe(evolution->target, shape, &evolution->arena, stored, err);
+}
+
+static bool alter(Evolution *evolution, Alteration alteration, Error *err)
+{
+    const char *name = alteration.column ? alteration.column->name : alteration.name;
+    if (evolution->target->dialect->alter(evolution->target, evolution->spec, &alteration,
+                                          &evolution->inexact, err))
+        return true;
+    return name ? error_context(err, "cannot alter column %s", name) : error_context(err, "cannot alter it");
+}
+
+static bool rename_column(Evolution *evolution, StoredColumn *column, const char *name, Error *err)
+{
+    Alteration alteration = {ALTER_RENAME_COLUMN, .name = column->name, .new_name = name};
+    column->name = name;
+    return alter(evolution, alteration, err);
+}
+
+/* Frees a column's name for another, and keeps its values. */
+static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
+{
+    size_t length = strnlen(column->name, 48);
+    while ((column->name[length] & 0xc0) == 0x80)
+        length--;
+    const char *name = NULL;
+    for (int number = 1; !name || find(evolution, name); number++)
+        name = arena_format(&evolution->arena, "%.*s_dropped_%d", (int)length, column->name, number);
+    return rename_column(evolution, column, name, err);
+}
+
+/* Sets homes[i] to the stored column that holds the values of the previous shape's column i, or NULL. */
+static void find_homes(const Evolution *evolution, StoredColumn **homes)
+{
+    const Table *previous = evolution->spec->previous;
+    for (size_t i = 0; i < column_count(evolution, previous); i++)
+        homes[i] = find(evolution, column_at(previous, i)->name);
+}
+
+static bool rename_columns(Evolution *evolution, StoredColumn **homes, Error *err)
+{
+    const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
+    for (size_t i = 0; i < column_count(evolution, previous); i++) {
+        const Column *column = column_of_id(evolution, shape, column_at(previous, i)->id);
+        if (!homes[i] || !column || text_equal(homes[i]->name, column->name))
+            continue;
+        StoredColumn *holder = find(evolution, column->name);
+        if ((holder && holder != homes[i] && !set_aside(evolution, holder, err)) ||
+            !rename_column(evolution, homes[i], column->name, err))
+            return false;
+    }
+    return true;
+}
+
+static bool was_dropped_now(const Evolution *evolution, StoredColumn *const *homes,
+                            const StoredColumn *stored)
+{
+    for (size_t i = 0; i < column_count(evolution, evolution->spec->previous); i++)
+        if (homes[i] == stored)
+            return true;
+    return false;
+}
+
+static bool add_column(Evolution *evolution, StoredColumn *const *homes, const Column *column, Error *err)
+{
+    StoredColumn *holder = find(evolution, column->name);
+    if (holder && !was_dropped_now(evolution, homes, holder)) {
+        /* Somebody added it first, or it is left over: either way its values are not known to be right. */
+        evolution->inexact = true;
+        return alter(evolution, (Alteration){ALTER_RETYPE, .column = column}, err);
+    }
+    return (!holder || set_aside(evolution, holder, err)) &&
+           alter(evolution, (Alteration){ALTER_ADD_COLUMN, .column = column}, err);
+}
+
+static bool type_differs(const Column *a, const Column *b)
+{
+    return a->type != b->type || a->precision != b->precision || a->scale != b->scale ||
+           !text_equal(a->native_type, b->native_type);
+}
+
+static bool add_and_retype(Evolution *evolution, StoredColumn *const *homes, Error *err)
+{
+    const Table *shape = evolution->spec->shape;
+    for (size_t i = 0; i < column_count(evolution, shape); i++) {
+        const Column *column = column_at(shape, i);
+        const Column *old = column_of_id(evolution, evolution->spec->previous, column->id);
+        bool ok = true;
+        if (!old) {
+            ok = add_column(evolution, homes, column, err);
+        } else if (find(evolution, column->name) &&
+                   (type_differs(old, column) || !text_equal(old->generated, column->generated))) {
+            evolution->inexact = evolution->inexact || !column_only_widens(old, column);
+            ok = alter(evolution, (Alteration){ALTER_RETYPE, .column = column, .old_column = old}, err);
+        }
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool key_differs(const Table *a, const Table *b)
+{
+    if (a->key.count != b->key.count)
+        return true;
+    for (size_t i = 0; i < a->key.count; i++)
+        if (a->columns.items[a->key.items[i]].id != b->columns.items[b->key.items[i]].id)
+            return true;
+    return false;
+}
+
+static bool allow_nulls(Evolution *evolution, StoredColumn *const *homes, Error *err)
+{
+    const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
+    for (size_t i = 0; i < column_count(evolution, previous); i++) {
+        const Column *old = column_at(previous, i), *column = column_of_id(evolution, shape, old->id);
+        int index = table_find_column_id(shape, old->id);
+        bool required = column && (column->not_null || (index >= 0 && table_is_key(shape, (size_t)index)));
+        bool was_required = old->not_null || table_is_key(previous, i);
+        if (homes[i] && homes[i]->not_null &&
+            (column ? was_required && !required : !homes[i]->fills_itself) &&
+            !alter(evolution, (Alteration){ALTER_ALLOW_NULL, .name = homes[i]->name}, err))
+            return false;
+    }
+    return true;
+}
+
+static bool has_part(const NativeType *type, const char *part)
+{
+    for (size_t i = 0; i < type->part_count; i++)
+        if (text_equal(type->parts[i], part))
+            return true;
+    return false;
+}
+
+/* A label that is gone was renamed, which changed rows without logging them. */
+static bool lost_a_label(const Table *previous, const Table *shape)
+{
+    for (size_t i = 0; i < previous->native_types.count; i++)
+        for (size_t j = 0; j < shape->native_types.count; j++) {
+            const NativeType *old = &previous->native_types.items[i], *type = &shape->native_types.items[j];
+            if (old->kind != NATIVE_ENUM || !text_equal(old->name, type->name) ||
+                !text_equal(old->schema, type->schema))
+                continue;
+            for (size_t part = 0; part < old->part_count; part++)
+                if (!has_part(type, old->parts[part]))
+                    return true;
+        }
+    return false;
+}
+
+static bool alter_columns(Evolution *evolution, Error *err)
+{
+    const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
+    StoredColumn **homes = arena_zero(&evolution->arena, column_count(evolution, previous), sizeof *homes);
+    find_homes(evolution, homes);
+    evolution->inexact = evolution->inexact || lost_a_label(previous, shape);
+    return rename_columns(evolution, homes, err) && add_and_retype(evolution, homes, err) &&
+           (!key_differs(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
+           allow_nulls(evolution, homes, err) && describe(evolution, shape, &evolution->stored, err);
+}
+
+static bool follow_table_rename(Evolution *evolution, Error *err)
+{
+    StoredTable old;
+    if (!describe(evolution, evolution->spec->previous, &old, err))
+        return false;
+    if (!old.exists || text_equal(old.name, evolution->stored.name))
+        return true;
+    if (evolution->stored.exists) {
+        evolution->inexact = true;
+        return true;
+    }
+    return alter(evolution, (Alteration){.kind = ALTER_RENAME_TABLE}, err) &&
+           describe(evolution, evolution->spec->shape, &evolution->stored, err);
+}
+
+bool require_distinct_names(const Dialect *dialect, const Table *shape, Error *err)
+{
+    for (size_t i = 0; dialect->names_ignore_case && i < shape->columns.count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (names_equal(dialect, shape->columns.items[i].name, shape->columns.items[j].name)) {
+                error_set(err, ERROR_PERMANENT, "the target cannot tell column %s from column %s",
+                          shape->columns.items[i].name, shape->columns.items[j].name);
+                return error_remedy(err, "Give one of them another name with `rename` in a mapping");
+            }
+    return true;
+}
+
+static bool require_columns(const Evolution *evolution, Error *err)
+{
+    const Table *shape = evolution->spec->shape;
+    if (!evolution->stored.exists) {
+        error_set(err, ERROR_PERMANENT, "the target has no such table");
+        return error_remedy(err, "Let `relog run` create and load it");
+    }
+    for (size_t i = 0; i < shape->columns.count; i++)
+        if (!find(evolution, shape->columns.items[i].name)) {
+            error_set(err, ERROR_PERMANENT, "the target's table has no column %s",
+                      shape->columns.items[i].name);
+            return error_remedy(err,
+                                "Add the column, or name it in a mapping's `exclude_columns` or `rename`");
+        }
+    return true;
+}
+
+static bool create_or_alter(Evolution *evolution, Error *err)
+{
+    Target *target = evolution->target;
+    const TableSpec *spec = evolution->spec;
+    const Dialect *dialect = target->dialect;
+    if ((dialect->provide_types && !dialect->provide_types(target, spec, evolution->stored.exists, err)) ||
+        (spec->previous && !follow_table_rename(evolution, err)))
+        return false;
+    if (evolution->stored.exists)
+        return !spec->previous || alter_columns(evolution, err);
+    evolution->inexact = spec->previous != NULL;
+    return (dialect->create(target, spec, err) || error_context(err, "cannot create it")) &&
+           describe(evolution, spec->shape, &evolution->stored, err);
+}
+
+bool evolve_table(Target *target, const TableSpec *spec, Arena *arena, TableFacts *facts, Error *err)
+{
+    Evolution evolution = {.target = target, .spec = spec};
+    bool ok = require_distinct_names(target->dialect, spec->shape, err) &&
+              describe(&evolution, spec->shape, &evolution.stored, err) &&
+              (target->read_only || create_or_alter(&evolution, err)) && require_columns(&evolution, err);
+    if (ok) {
+        facts->name = arena_string(arena, evolution.stored.name);
+        facts->needs_refresh = evolution.inexact;
+    }
+    arena_free(&evolution.arena);
+    return ok;
+}
