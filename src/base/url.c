@@ -18,11 +18,13 @@ static const char *find_authority(const char *url)
     return scheme.size && strncmp(url + scheme.size, "://", 3) == 0 ? url + scheme.size + 3 : NULL;
 }
 
+/* A name with escapes may spell either word. */
 static bool is_secret_parameter(const char *parameter)
 {
     size_t name_size = strcspn(parameter, "=&");
     return parameter[name_size] == '=' &&
-           (memmem(parameter, name_size, "password", 8) || memmem(parameter, name_size, "secret", 6));
+           (memchr(parameter, '%', name_size) || memmem(parameter, name_size, "password", 8) ||
+            memmem(parameter, name_size, "secret", 6));
 }
 
 bool url_in_password(const char *start, const char *rest)
@@ -47,13 +49,11 @@ void url_add_encoded(Buffer *out, const char *text)
 }
 
 /* The @ that ends the user and password, or NULL. Passwords get pasted in unencoded, so it is the last one
- * that does not stand in a parameter's value. */
+ * before the query that follows the path. */
 static const char *find_credentials_end(const char *authority)
 {
-    const char *end = authority[strcspn(authority, "@/")] == '@' ? strchr(authority, '@') : NULL;
-    const char *query = strchr(end ? end : authority, '?');
-    const char *values = query ? strchr(query, '=') : NULL;
-    return memrchr(authority, '@', values ? (size_t)(values - authority) : strlen(authority));
+    size_t path = strcspn(authority, "/");
+    return memrchr(authority, '@', path + strcspn(authority + path, "?"));
 }
 
 static void add_masked_query(Buffer *out, const char *query, const char *replacement)

@@ -3,6 +3,8 @@
 #include "base/message.h"
 #include "log/reader.h"
 
+#include <sys/param.h>
+
 #define STALL_LIMIT (5 * SECOND)
 
 static bool aim_at_log_end(Goal *goal, const char *data_dir, Error *err)
@@ -44,7 +46,8 @@ static bool is_draining(const Batch *batch, const Goal *goal)
         const Goal *other = &batch->items[i].goal;
         if (other->subscription && !batch->items[i].ended && text_equal(other->source, goal->source) &&
             (other->delivery.status.state == STATE_STARTING ||
-             other->delivery.status.token.sequence < goal->capture.status.token.sequence))
+             other->delivery.status.token.sequence <
+                 MAX(other->sequence, goal->capture.status.token.sequence)))
             return true;
     }
     return false;
