@@ -28,7 +28,7 @@ struct Worker {
     Reporter *reporter;
     Control *control; /* a subscription's */
     bool registered, got_going;
-    int retries; /* in a row */
+    unsigned retries; /* in a row */
     WorkerStatus last_status;
 };
 
@@ -113,7 +113,7 @@ static bool should_retry(const Worker *worker, const Error *cause)
 
 static bool back_off(Worker *worker, const Error *cause)
 {
-    Micros delay = MIN(FIRST_DELAY << MIN(worker->retries, 16), LONGEST_DELAY);
+    Micros delay = MIN(FIRST_DELAY << MIN(worker->retries, 16U), LONGEST_DELAY);
     worker->retries++;
     reporter_fault(worker->reporter, STATE_RETRYING, cause);
     Error notice = *cause;
