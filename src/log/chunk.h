@@ -1,6 +1,6 @@
 /* The rows of a refresh. They wait in files beside the log's segments, so that they are kept only until their
- * addressee has them and no other reader pays for them. Each object belongs to one thread at a time, which need
- * not be the log writer's. All changes in a chunk are of one table definition. */
+ * addressee has them and no other reader pays for them. Each object belongs to one thread at a time, which
+ * need not be the log writer's. All changes in a chunk are of one table definition. */
 #pragma once
 
 #include "log/state.h"

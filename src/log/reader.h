@@ -1,5 +1,6 @@
-/* Reads a change log, in the writer's process or another. A reader belongs to one thread, takes no lock and sees
- * only whole, durable transactions. Damage is an error that names file and offset, and is never delivered. */
+/* Reads a change log, in the writer's process or another. A reader belongs to one thread, takes no lock and
+ * sees only whole, durable transactions. Damage is an error that names file and offset, and is never
+ * delivered. */
 #pragma once
 
 #include "log/state.h"
@@ -18,7 +19,7 @@ typedef enum {
 /* Valid until the next call on the reader; `transaction` until the call after its ENTRY_COMMIT. */
 typedef struct {
     EntryKind kind;
-    Token token; /* its own; for the kinds that have none, the last before it */
+    Token token;                    /* its own; for the kinds that have none, the last before it */
     const Transaction *transaction; /* ENTRY_BEGIN to ENTRY_COMMIT */
     Change change;                  /* ENTRY_CHANGE */
     const Table *table;             /* ENTRY_TABLE */
@@ -32,9 +33,10 @@ bool log_exists(const char *directory);
 LogReader *log_reader_open(const char *directory, Error *err);
 void log_reader_close(LogReader *reader); /* accepts NULL */
 
-/* To just after `token`; inside a transaction, reading starts with its ENTRY_BEGIN again. A token that retention
- * dropped, that is beyond the end, or that is of another log or another life of this one is ERROR_GAP, and the
- * message says which; the caller adds the remedy. So is reading on into what has been dropped meanwhile. */
+/* To just after `token`; inside a transaction, reading starts with its ENTRY_BEGIN again. A token that
+ * retention dropped, that is beyond the end, or that is of another log or another life of this one is
+ * ERROR_GAP, and the message says which; the caller adds the remedy. So is reading on into what has been
+ * dropped meanwhile. */
 bool log_seek(LogReader *reader, Token token, Error *err);
 /* The same for a place in this very log, whose epoch needs no check. */
 bool log_seek_sequence(LogReader *reader, uint64_t sequence, Error *err);

@@ -42,9 +42,9 @@ typedef struct {
 
 /* Owned by the writer or reader that gave it, and valid until the next call on that. */
 typedef struct {
-    uint64_t log_id; /* random, fixed when the log was made */
-    Token last;      /* of the last committed change */
-    Micros last_time; /* the latest commit time so far, or 0 */
+    uint64_t log_id;         /* random, fixed when the log was made */
+    Token last;              /* of the last committed change */
+    Micros last_time;        /* the latest commit time so far, or 0 */
     SourcePosition position; /* empty until the first commit or checkpoint */
     Site site;
     Catalog catalog;

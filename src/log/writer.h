@@ -1,8 +1,8 @@
 /* Appends to a change log. A lock admits one writer, which belongs to one thread.
  *
- * Each change, definition and refresh event takes the next token. Nothing is durable, or visible to readers,
- * before log_sync, and then only whole transactions. After any error the writer must be closed: opening it
- * again recovers. */
+ * Each change, definition and refresh event takes the next token. Readers see only whole, durable
+ * transactions. A commit becomes that at the next log_sync, or sooner if a segment fills. After any error the
+ * writer must be closed: opening it again recovers. */
 #pragma once
 
 #include "log/chunk.h"
@@ -16,8 +16,8 @@ typedef struct {
     bool evict; /* at `max_size`, drop even what holders still need */
 } Retention;
 
-/* Creates the log or recovers it. ERROR_TRANSIENT while another writer has it. Segments are cut by size and age
- * so that `retention` can be met. */
+/* Creates the log or recovers it. ERROR_TRANSIENT while another writer has it. Segments are cut by size and
+ * age so that `retention` can be met. */
 LogWriter *log_writer_open(const char *directory, const Retention *retention, Error *err);
 /* Writes nothing: what was not synced may be lost. Accepts NULL. */
 void log_writer_close(LogWriter *writer);
@@ -37,8 +37,8 @@ bool log_in_transaction(const LogWriter *writer);
 /* These stand between transactions. Checkpoints cost nothing until the next sync, which keeps the last. */
 bool log_checkpoint(LogWriter *writer, SourcePosition position, Error *err);
 bool log_site(LogWriter *writer, Site site, Error *err);
-/* For REFRESH_CHUNK it takes over and frees the finished `chunk`, also on failure; its changes take the tokens
- * before the event's. Otherwise `chunk` is NULL. */
+/* For REFRESH_CHUNK it takes over and frees the finished `chunk`, also on failure; its changes take the
+ * tokens before the event's. Otherwise `chunk` is NULL. */
 bool log_refresh(LogWriter *writer, const RefreshEvent *event, ChunkWriter *chunk, Error *err);
 /* Drops an ended refresh from the state. It may reappear after a restart. */
 void log_forget_refresh(LogWriter *writer, uint64_t id);
@@ -62,8 +62,8 @@ typedef struct {
     bool full;           /* at `max_size`, and holders keep anything from being dropped */
 } LogUsage;
 
-/* Between transactions: drops the segments that retention allows, and the chunk files that their addressee has
- * passed or that have no holder. A log that every holder has read to its end is never full. */
+/* Between transactions: drops the segments that retention allows, and the chunk files that their addressee
+ * has passed or that have no holder. A log that every holder has read to its end is never full. */
 bool log_retain(LogWriter *writer, const LogHold *holds, size_t hold_count, LogUsage *usage, Error *err);
 /* The chunk files that wait for `addressee`. Costs no I/O. */
 void log_chunk_backlog(const LogWriter *writer, const char *addressee, size_t *files, uint64_t *raw_bytes);
