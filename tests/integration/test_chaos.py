@@ -37,7 +37,7 @@ def wait_for_new_history(process, source, target):
 def test_kills_during_the_load(rng, rounds, source, target, relog):
     pgbench.initialize(source)
     source.sql("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
-    relog.configure(source.url, target.url, chunk_rows=500)
+    relog.configure(source.url, target.url, chunk_rows=200)
     with pgbench.running(source, RATE, rng.randrange(2**31)):
         # Also while it makes its publication, slot, log and tables.
         for _ in range(3):
@@ -76,7 +76,7 @@ def test_server_restarts(side, rng, rounds, private_server, relog):
     servers = {"source": private_server(), "target": private_server()}
     source, target = (server.create_database() for server in servers.values())
     pgbench.initialize(source)
-    relog.configure(source.url, target.url, keyless="full", chunk_rows=500)
+    relog.configure(source.url, target.url, keyless="full", chunk_rows=200)
     process = relog.start("run", *JSON_LOG)
     process.until(lambda: target.count("pgbench_accounts") > 0, "the load to begin")
     servers[side].restart("immediate")
@@ -102,7 +102,7 @@ def test_load_while_keys_move(killed, rng, rounds, source, target, relog):
     keys = 3000
     source.sql(NOTES, EXTERNAL_BODY)
     source.sql(f"INSERT INTO notes SELECT n, 0, n || repeat('x', 2500) FROM generate_series(0, {keys}, 2) n")
-    relog.configure(source.url, target.url, chunk_rows=20)
+    relog.configure(source.url, target.url, chunk_rows=5)
     with churning_notes(source, rng.random(), keys):
         process = relog.start("run")
         for rows in sorted(rng.randrange(keys // 3) for _ in range(rounds // 2 if killed else 0)):

@@ -12,7 +12,8 @@ from harness.waiting import wait_until
 from support import EXTERNAL_BODY, NOTES, add_notes, mirror
 
 ROWS = 10_000
-CHUNK_ROWS = 50
+# So small that relog, which reads some hundreds of chunks ahead of a target, stops well short of the end.
+CHUNK_ROWS = 15
 
 
 class Gate:
@@ -45,6 +46,11 @@ def start_held_load(source, postgres, relog, row):
     return gate, process
 
 
+def assert_last_rows_unread(relog):
+    """Otherwise a test changes no row ahead of the cursor. A token begins with the count of logged rows."""
+    assert int(relog.source_status()["token"][:16], 16) < 9000
+
+
 @contextlib.contextmanager
 def invisible_commit(database, statements):
     """A commit that waits for a standby that is not there: it is in the WAL, but no snapshot sees it."""
@@ -61,8 +67,9 @@ def invisible_commit(database, statements):
 
 
 def test_killed_load_is_resumed(source, postgres, relog):
-    gate, process = start_held_load(source, postgres, relog, row=9000)
+    gate, process = start_held_load(source, postgres, relog, row=4200)
     process.kill()
+    assert_last_rows_unread(relog)
     gate.open()
     assert 0 < postgres.count("notes") < ROWS
 
@@ -75,7 +82,7 @@ def test_killed_load_is_resumed(source, postgres, relog):
 
 
 def test_status_shows_the_load(source, postgres, relog):
-    gate, process = start_held_load(source, postgres, relog, row=9000)
+    gate, process = start_held_load(source, postgres, relog, row=4200)
     status = process.until(lambda: (now := relog.subscription_status())["load"] and now, "load progress")
     assert status["state"] == "loading"
     load = status["load"]
@@ -101,6 +108,7 @@ def test_changes_on_both_sides_of_the_cursor(source, postgres, relog):
         f"UPDATE notes SET id = id + {ROWS} WHERE id % 1000 = 2",
         "DELETE FROM notes WHERE id % 1000 = 4",
     )
+    assert_last_rows_unread(relog)
     gate.open()
     relog.wait()
     assert assert_equal(source, postgres) == ROWS - 10
@@ -115,6 +123,7 @@ def test_large_value_moves_behind_the_cursor(source, postgres, relog):
     gate.wait_for(process)
     source.sql(f"UPDATE notes SET id = 0 WHERE id = {ROWS}")
     process.until(relog.row_changes, "the move to be logged")
+    assert_last_rows_unread(relog)
     process.kill()
     gate.open()
     relog.once()
@@ -139,13 +148,14 @@ def test_commit_that_is_logged_before_snapshots_see_it(killed, private_server, p
     with invisible_commit(source, changes):
         process.until(lambda: len(relog.row_changes()) == 4, "the commit to reach the change log")
         assert source.value("SELECT views FROM notes WHERE id = 9000") == 0
+        assert_last_rows_unread(relog)
         if killed:
             process.kill()
             process = relog.start("run")
         gate.open()
         # Both are right: to load past those rows now, or to wait until the commit can be seen.
         with contextlib.suppress(TimeoutError):
-            wait_until(lambda: postgres.rows("SELECT 1 FROM notes WHERE id = 9500"), "the load", timeout=4)
+            wait_until(lambda: postgres.rows("SELECT 1 FROM notes WHERE id = 9500"), "the load", timeout=10)
     relog.wait()
     assert assert_equal(source, postgres) == ROWS
 
