@@ -17,24 +17,27 @@ CHUNK_ROWS = 15
 
 
 class Gate:
-    """Holds a load into the target's `notes` at one row, so that a test can act in the middle of it."""
+    """Holds a load into the target's `notes` at given rows, so that a test can act in the middle of it."""
 
-    def __init__(self, target, row):
+    def __init__(self, target, *rows):
         self.target = target
+        self.rows = list(rows)
+        listed = ", ".join(map(str, rows))
         target.sql(
             NOTES,
-            """CREATE FUNCTION gate() RETURNS boolean LANGUAGE plpgsql
-               AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN true; END'""",
-            f"ALTER TABLE notes ADD CHECK (CASE WHEN id = {row} THEN public.gate() ELSE true END)",
-            "SELECT pg_advisory_lock(7)",
+            """CREATE FUNCTION gate(int) RETURNS boolean LANGUAGE plpgsql
+               AS 'BEGIN PERFORM pg_advisory_xact_lock_shared($1); RETURN true; END'""",
+            f"ALTER TABLE notes ADD CHECK (CASE WHEN id IN ({listed}) THEN public.gate(id) ELSE true END)",
+            f"SELECT pg_advisory_lock(id) FROM unnest(ARRAY[{listed}]) id",
         )
 
     def wait_for(self, process):
-        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-        process.until(lambda: self.target.rows(waiting), "the load to reach the gate")
+        waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = %s AND NOT granted"
+        process.until(lambda: self.target.rows(waiting, self.rows[0]), "the load to reach the gate")
 
     def open(self):
-        self.target.sql("SELECT pg_advisory_unlock(7)")
+        """Lets the load go on to the next of the rows."""
+        self.target.rows("SELECT pg_advisory_unlock(%s)", self.rows.pop(0))
 
 
 def start_held_load(source, postgres, relog, row):
@@ -218,9 +221,11 @@ def test_without_an_initial_load(source, target, relog):
 
 def test_progress_bar_on_a_terminal(source, postgres, relog):
     source.sql(NOTES, add_notes(1, ROWS), "ANALYZE notes")
-    gate = Gate(postgres, 9000)
+    gate = Gate(postgres, 4200, 9000)
     relog.configure(source.url, postgres.url, chunk_rows=CHUNK_ROWS)
     with run_on_terminal(relog, "run", "--once") as (process, screen):
+        process.until(lambda: re.search(r"\d+%", screen()), "a bar")
+        gate.open()
         process.until(lambda: re.search(r"\r[^\n]*\d+%[^\n]*left", screen()), "a bar with the time left")
         gate.open()
         process.finish()
