@@ -36,7 +36,7 @@ void applier_check(Target *target, const TableSpec *specs, const bool *first_loa
     .prepare = applier_prepare, .release = applier_release, .is_empty = applier_is_empty,                    \
     .set_phase = applier_set_phase, .drop_marks = applier_drop_marks, .write = applier_write,                \
     .mark = applier_mark, .remove = applier_remove, .take_bad_values = applier_take_bad_values,              \
-    .scan = applier_scan, .check = applier_check
+    .scan = applier_scan
 
 /* Reads a stored bookmark, which is "" while unset. */
 bool bookmark_parse(const char *text, Token *bookmark, Error *err);

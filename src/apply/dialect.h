@@ -106,6 +106,9 @@ typedef struct {
     size_t column_count;
 } StoredTable;
 
+/* A dropped column whose name is needed again gets this and a number after its own. */
+#define SET_ASIDE_INFIX "_dropped_"
+
 typedef enum {
     ALTER_RENAME_TABLE,  /* from the previous shape's name */
     ALTER_RENAME_COLUMN, /* from `name` to `new_name` */

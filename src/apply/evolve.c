@@ -92,7 +92,8 @@ static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
         length--;
     const char *name = NULL;
     for (int number = 1; !name || find(evolution, name); number++)
-        name = arena_format(&evolution->arena, "%.*s_dropped_%d", (int)length, column->name, number);
+        name =
+            arena_format(&evolution->arena, "%.*s" SET_ASIDE_INFIX "%d", (int)length, column->name, number);
     return rename_column(evolution, column, name, err);
 }
 
