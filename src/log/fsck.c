@@ -103,7 +103,8 @@ static void check_segments(Check *check, const SegmentNames *names)
     uint64_t newest = check->head.log_id ? check->head.end.segment : UINT64_MAX;
     for (size_t i = 0; i < names->count && names->items[i].number <= newest; i++) {
         SegmentName name = names->items[i];
-        if (i > 0 && name.number != names->items[i - 1].number + 1)
+        if (i > 0 && name.number != names->items[i - 1].number + 1 &&
+            segment_exists(check->directory, names->items[i - 1]))
             note_missing_segment(check, names->items[i - 1].number + 1);
         Error err;
         Segment segment;

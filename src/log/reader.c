@@ -88,8 +88,10 @@ static bool enter_next_segment(LogReader *reader, Error *err)
     while (!segment_open(&next, reader->directory, name, reader->head.log_id, O_RDONLY, err)) {
         if (segment_exists(reader->directory, name))
             return false;
+        SegmentName failed = name;
         name = (SegmentName){cursor->segment.name.number + 1, cursor->sequence};
-        if (!find_successor(reader, &name, err))
+        if (!find_successor(reader, &name, err) ||
+            (name.number == failed.number && name.after == failed.after))
             return false;
     }
     if (!cursor_check_successor(cursor, &next, err)) {

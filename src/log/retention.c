@@ -17,7 +17,7 @@ static uint64_t sequence_before(const LogWriter *writer, size_t index)
     return index < writer->closed.count ? writer->closed.items[index].name.after : writer->segment.name.after;
 }
 
-/* Eviction overlooks one segment that is over the limit by itself, or its transaction would reach nobody. */
+/* Eviction overlooks one segment that a huge transaction has swollen, which would else reach nobody. */
 static uint64_t evictable_bytes(const LogWriter *writer)
 {
     uint64_t largest = writer->size;
@@ -36,21 +36,19 @@ static bool may_drop_oldest(const LogWriter *writer, uint64_t needed_after)
            clock_now() - writer->closed.items[0].modified >= retention->keep;
 }
 
-/* The earliest place still needed. A holder who has been evicted already can need nothing that is left. */
-static uint64_t earliest_hold(const LogWriter *writer, const LogHold *holds, size_t hold_count)
+static uint64_t earliest_hold(const LogHold *holds, size_t hold_count)
 {
     uint64_t earliest = UINT64_MAX;
-    uint64_t oldest = writer->retention.evict ? sequence_before(writer, 0) : 0;
     for (size_t i = 0; i < hold_count; i++)
-        if (holds[i].sequence >= oldest && holds[i].sequence < earliest)
+        if (holds[i].sequence < earliest)
             earliest = holds[i].sequence;
     return earliest;
 }
 
 /* One at a time and durably, so that a power cut leaves no hole. */
-static bool drop_segments(LogWriter *writer, const LogHold *holds, size_t hold_count, Error *err)
+static bool drop_segments(LogWriter *writer, uint64_t needed_after, Error *err)
 {
-    while (writer->closed.count > 0 && may_drop_oldest(writer, earliest_hold(writer, holds, hold_count))) {
+    while (writer->closed.count > 0 && may_drop_oldest(writer, needed_after)) {
         ClosedSegment *oldest = writer->closed.items;
         char *path = segment_path(writer->directory, oldest->name);
         bool ok = file_remove(path, err) && directory_sync(writer->directory, err);
@@ -115,13 +113,14 @@ static LogUsage measure(const LogWriter *writer, uint64_t needed_after)
 bool log_retain(LogWriter *writer, const LogHold *holds, size_t hold_count, LogUsage *usage, Error *err)
 {
     assert(!writer->in_transaction);
-    if (!writer_check_usable(writer, err) || !drop_segments(writer, holds, hold_count, err) ||
+    uint64_t needed_after = earliest_hold(holds, hold_count);
+    if (!writer_check_usable(writer, err) || !drop_segments(writer, needed_after, err) ||
         !drop_chunks(writer, holds, hold_count, err))
         return false;
-    if (should_close_segment(writer, earliest_hold(writer, holds, hold_count)) &&
-        !(writer_rotate(writer, err) && drop_segments(writer, holds, hold_count, err)))
+    if (should_close_segment(writer, needed_after) &&
+        !(writer_rotate(writer, err) && drop_segments(writer, needed_after, err)))
         return false;
-    *usage = measure(writer, earliest_hold(writer, holds, hold_count));
+    *usage = measure(writer, needed_after);
     /* Capture pauses when full, and holders cannot catch up with what they do not see. */
     return !usage->full || log_sync(writer, err);
 }
