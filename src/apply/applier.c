@@ -55,7 +55,7 @@ bool applier_note(Target *target, const char *name, Slice value, Error *err)
 
 bool applier_flush(Target *target, Error *err)
 {
-    return applier_drain(target, err) && target->dialect->settle(target, err);
+    return applier_drain(target, err) && (!target->dialect->settle || target->dialect->settle(target, err));
 }
 
 static TokenText stored_token(Token token)
@@ -190,7 +190,8 @@ bool applier_set_phase(Target *target, TargetTable *table, TablePhase phase, uin
         free(target->touched);
         target->touched = NULL;
     }
-    return phase != PHASE_REFRESH || target->dialect->create_marks(target, marks_id, err);
+    return phase != PHASE_REFRESH || table_is_keyless(table) ||
+           target->dialect->create_marks(target, table, err);
 }
 
 bool applier_drop_marks(Target *target, uint64_t marks_id, Error *err)

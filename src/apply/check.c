@@ -92,18 +92,12 @@ static bool check_existing(Target *target, const TableSpec *spec, const StoredTa
     return ok;
 }
 
-/* Two names that differ may still be one table to the target. */
-static bool check_name_is_free(const Target *target, Map *seen, const Table *shape, const char *name,
-                               Error *err)
+static bool check_name_is_free(Map *seen, const Table *shape, const char *name, Error *err)
 {
     MapEntry *entry = map_entry(seen, slice_of(name));
     const Table *other = entry->value;
     entry->value = (void *)shape;
-    if (!other || !target->dialect->names_ignore_case || text_equal(other->name, shape->name))
-        return true;
-    error_set(err, ERROR_PERMANENT, "tables %s and %s would be one table in the target",
-              table_label(other).text, table_label(shape).text);
-    return error_remedy(err, "Give one of them another name with `as` in a mapping");
+    return !other || require_same_name(other, shape, err);
 }
 
 void applier_check(Target *target, const TableSpec *specs, const bool *first_load, size_t count,
@@ -118,7 +112,7 @@ void applier_check(Target *target, const TableSpec *specs, const bool *first_loa
         bool ok = (require_distinct_names(target->dialect, shape, &err) &&
                    target->dialect->describe(target, shape, &arena, &stored, &err)) ||
                   error_context(&err, "table %s", table_label(shape).text);
-        ok = ok && check_name_is_free(target, &seen, shape, stored.name, &err) &&
+        ok = ok && check_name_is_free(&seen, shape, stored.name, &err) &&
              (stored.exists ? check_existing(target, &specs[i], &stored, first_load[i], findings, &err)
                             : check_by_dialect(target, &specs[i], NULL, first_load[i], findings, &err));
         arena_free(&arena);

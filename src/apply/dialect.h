@@ -130,7 +130,7 @@ struct Dialect {
     const char *engine;
 
     bool (*begin)(Target *target, Error *err);
-    /* Leaves nothing unreported. On a careful target, that includes deferred constraints. */
+    /* Leaves nothing unreported. On a careful target, that includes deferred constraints. May be NULL. */
     bool (*settle)(Target *target, Error *err);
     bool (*note)(Target *target, const char *name, Slice value, Error *err);
     /* Commits only if the bookmark was at `expected`, and says whether it was. Unset tokens are "". */
@@ -158,7 +158,7 @@ struct Dialect {
     bool (*scan)(Target *target, TargetTable *table, RowScope scope, RowVisitor visit, void *context,
                  Error *err);
     /* Does nothing if they are there. */
-    bool (*create_marks)(Target *target, uint64_t marks_id, Error *err);
+    bool (*create_marks)(Target *target, const TargetTable *table, Error *err);
     bool (*drop_marks)(Target *target, uint64_t marks_id, Error *err);
 
     /* Rights, and what else only it knows. `table` is NULL if the table would be created. May be NULL. */

@@ -233,9 +233,11 @@ static bool follow_table_rename(Evolution *evolution, Error *err)
     StoredTable old;
     if (!describe(evolution, evolution->spec->previous, &old, err))
         return false;
-    if (!old.exists || text_equal(old.name, evolution->stored.name))
+    bool same_table = text_equal(old.name, evolution->stored.name);
+    if (!old.exists ||
+        (same_table && text_equal(evolution->spec->previous->name, evolution->spec->shape->name)))
         return true;
-    if (evolution->stored.exists) {
+    if (!same_table && evolution->stored.exists) {
         evolution->inexact = true;
         return true;
     }
@@ -252,6 +254,29 @@ bool require_distinct_names(const Dialect *dialect, const Table *shape, Error *e
                           shape->columns.items[i].name, shape->columns.items[j].name);
                 return error_remedy(err, "Give one of them another name with `rename` in a mapping");
             }
+    return true;
+}
+
+bool require_same_name(const Table *other, const Table *shape, Error *err)
+{
+    if (text_equal(other->name, shape->name))
+        return true;
+    error_set(err, ERROR_PERMANENT, "tables %s and %s would be one table in the target",
+              table_label(other).text, table_label(shape).text);
+    return error_remedy(err, "Give one of them another name with `as` in a mapping");
+}
+
+/* The previous shape's own TargetTable may not have been released yet. */
+static bool require_free_name(const Evolution *evolution, Error *err)
+{
+    const TableSpec *spec = evolution->spec;
+    for (size_t i = 0; i < evolution->target->tables.count; i++) {
+        const TargetTable *other = evolution->target->tables.items[i];
+        if (text_equal(other->name, evolution->stored.name) &&
+            !(spec->previous && text_equal(spec->previous->name, other->spec.shape->name)) &&
+            !require_same_name(other->spec.shape, spec->shape, err))
+            return false;
+    }
     return true;
 }
 
@@ -292,7 +317,8 @@ bool evolve_table(Target *target, const TableSpec *spec, Arena *arena, TableFact
     Evolution evolution = {.target = target, .spec = spec};
     bool ok = require_distinct_names(target->dialect, spec->shape, err) &&
               describe(&evolution, spec->shape, &evolution.stored, err) &&
-              (target->read_only || create_or_alter(&evolution, err)) && require_columns(&evolution, err);
+              require_free_name(&evolution, err) && (target->read_only || create_or_alter(&evolution, err)) &&
+              require_columns(&evolution, err);
     if (ok) {
         facts->name = arena_string(arena, evolution.stored.name);
         facts->needs_refresh = evolution.inexact;

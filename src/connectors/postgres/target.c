@@ -89,9 +89,9 @@ static bool run_on_marks(Target *base, const char *head, uint64_t marks_id, cons
     return ok;
 }
 
-static bool create_marks(Target *base, uint64_t marks_id, Error *err)
+static bool create_marks(Target *base, const TargetTable *table, Error *err)
 {
-    return run_on_marks(base, "CREATE TABLE IF NOT EXISTS ", marks_id, " (key text[] NOT NULL)", err);
+    return run_on_marks(base, "CREATE TABLE IF NOT EXISTS ", table->marks_id, " (key text[] NOT NULL)", err);
 }
 
 static bool drop_marks(Target *base, uint64_t marks_id, Error *err)
