@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <yaml.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 typedef struct {
@@ -53,6 +54,8 @@ static bool syntax_error(const Parse *parse, Error *err)
     Slice line = text_line(parse->text, parser->problem_mark.line);
     if (memchr(line.data, '\t', line.size))
         return error_remedy(err, "Indent with blanks, not tabs");
+    if (memmem(parse->text.data, parse->text.size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return error_remedy(err, "The file holds no-break spaces, as pasted text may: retype them as blanks");
     return error_remedy(err, "Check the indentation, and put quotes around a value that starts with * or @, "
                              "holds \": \", or has ${...} inside braces or brackets");
 }

@@ -60,6 +60,9 @@ static void mistakes_name_their_line(void **state)
     assert_null(try_parse("a:\n\tb: 1", &tab));
     assert_non_null(strstr(tab.message, "a.yaml:2:"));
     assert_non_null(strstr(tab.remedy, "not tabs"));
+    Error pasted;
+    assert_null(try_parse("x:\xc2\xa0y\nz: 1", &pasted));
+    assert_non_null(strstr(pasted.remedy, "no-break spaces"));
 }
 
 static const char *nested_lists(int depth)
