@@ -156,6 +156,6 @@ int main(int argc, char **argv)
     if (fflush(stdout) == 0 || errno == EPIPE)
         return status;
     Error err;
-    error_write_errno(&err, "cannot write to standard output");
+    error_write(&err, ERROR_PERMANENT, "cannot write to standard output: %s", strerror(errno));
     return cli_fail(&err);
 }

@@ -9,9 +9,7 @@ static bool read_tables(Arena *arena, const Arguments *arguments, Patterns *tabl
     bool ok = arguments->operand_count == 1 ||
               patterns_parse(arena, arena_string(arena, buffer_string(&list)), PATTERN_TABLE, tables, err);
     buffer_free(&list);
-    /* An empty shell variable must not turn into a refresh of everything. */
-    return ok && (arguments->operand_count == 1 || tables->count > 0 ||
-                  error_set(err, ERROR_USAGE, "a table's name is empty"));
+    return ok;
 }
 
 static bool request_refresh(const SubscriptionSettings *subscription, Patterns tables, Error *err)

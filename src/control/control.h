@@ -79,6 +79,7 @@ bool control_next_command(Control *control, const char *subscription, Arena *are
                           Error *err);
 /* The serial of the newest that waits, or 0. Serials rise and are never given twice. */
 bool control_newest_command(Control *control, const char *subscription, uint64_t *serial, Error *err);
+/* Publish the status that the command leads to first: `wait` trusts the status once no command is left. */
 bool control_finish_command(Control *control, uint64_t id, Error *err);
 
 /* Remove all that is kept for them: holds, requests, commands and status. */

@@ -96,7 +96,9 @@ static bool has_ended(const Batch *batch, BatchItem *item)
         return true;
     if (source && (!goal->capture.running || (source->ended && !source->goal.reached)))
         return true;
-    if (!has_stalled(batch, item))
+    /* A source that has yet to reach its goal speaks for its subscriptions. */
+    bool spoken_for = source && source != item && !source->ended;
+    if (spoken_for || !has_stalled(batch, item))
         return false;
     report_stall(goal);
     return true;
