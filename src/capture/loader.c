@@ -14,6 +14,7 @@ enum {
 struct Loader {
     const SourceSettings *settings;
     const char *log_directory;
+    uint64_t log_id;
     Stop *stop;
     Scanner *scanner;
     uint64_t seen_sequence; /* later snapshots see all that earlier ones saw */
@@ -85,7 +86,7 @@ static bool read_pending(Loader *loader, LoadJob *job, Error *err)
     Slice keys[MOST_KEYS];
     Spool spool = {.job = job};
     ScanRequest request = {.table = job->table, .keys = keys, .visit = spool_row, .context = &spool};
-    request.key_count = cursor_list_pending(
+    request.key_count = progress_list_pending(
         &job->cursor, keys, smaller(job->cursor.limit ? job->cursor.limit : MOST_KEYS, MOST_KEYS));
     for (size_t i = 0; i < request.key_count; i++) {
         map_put(&job->asked, keys[i], job);
@@ -130,7 +131,7 @@ static bool find_first_unseen(Loader *loader, LoadJob *job, Error *err)
 static bool load(Loader *loader, LoadJob *job, Error *err)
 {
     if (!loader->scanner)
-        loader->scanner = loader->settings->connector->open_scanner(loader->settings, loader->stop, err);
+        loader->scanner = loader->settings->connector->open_scanner(loader->settings, loader->log_id, loader->stop, err);
     if (!loader->scanner || !(job->chunk = chunk_writer_open(loader->log_directory, err)))
         return false;
     bool ok = job->whole            ? read_whole(loader, job, err)
@@ -150,11 +151,12 @@ static void *run(void *context)
     return NULL;
 }
 
-Loader *loader_new(const SourceSettings *settings, const char *log_directory)
+Loader *loader_new(const SourceSettings *settings, const char *log_directory, uint64_t log_id)
 {
     Loader *loader = NEW(Loader);
     loader->settings = settings;
     loader->log_directory = log_directory;
+    loader->log_id = log_id;
     loader->stop = stop_new();
     return loader;
 }
@@ -199,7 +201,7 @@ void loader_rest(Loader *loader)
 void load_job_clear(LoadJob *job)
 {
     table_release(job->table);
-    cursor_free(&job->cursor);
+    progress_free(&job->cursor);
     buffer_free(&job->scan.snapshot);
     buffer_free(&job->scan.bound);
     chunk_discard(job->chunk);

@@ -2,7 +2,7 @@
  * a scan. The Loader belongs to the capture thread, which must not touch a job between start and done. */
 #pragma once
 
-#include "capture/cursor.h"
+#include "capture/progress.h"
 #include "capture/source.h"
 
 typedef struct Loader Loader;
@@ -21,7 +21,7 @@ typedef struct {
     Map asked;              /* the keys that were read by themselves, if any */
 } LoadJob;
 
-Loader *loader_new(const SourceSettings *settings, const char *log_directory);
+Loader *loader_new(const SourceSettings *settings, const char *log_directory, uint64_t log_id);
 /* Interrupts a running job. Accepts NULL. */
 void loader_free(Loader *loader);
 

@@ -88,7 +88,7 @@ static void follow_moved_key(Reconciler *self, const Change *change, bool scanne
     /* Once the scan is over the addressee has every row but the pending ones. */
     Slice old_key = key_of(self, change->table, change->before);
     if (!scanned_before || map_get(&job->cursor.pending, old_key) || map_get(&job->asked, old_key))
-        cursor_add_pending(&job->cursor, key_of(self, change->table, change->after));
+        progress_add_pending(&job->cursor, key_of(self, change->table, change->after));
 }
 
 static bool same_columns(const Table *a, const Table *b)

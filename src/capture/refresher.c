@@ -39,7 +39,7 @@ Refresher *refresher_new(const SourceSettings *settings, const char *log_directo
         .control = control,
         .log = log,
         .source = source,
-        .loader = loader_new(settings, log_directory),
+        .loader = loader_new(settings, log_directory, log_writer_state(log)->log_id),
     };
     return self;
 }
@@ -142,7 +142,7 @@ static bool begin(Refresher *self, const RefreshRequest *request, Error *err)
     for (Decoder keys = decoder_of(request->keys); decoder_left(&keys);)
         map_put(&cursor.pending, decode_bytes(&keys), &cursor);
     Buffer progress = {0};
-    cursor_encode(&cursor, &progress);
+    progress_encode(&cursor, &progress);
     RefreshEvent event = {
         .step = REFRESH_BEGIN,
         .id = request->id,
@@ -157,7 +157,7 @@ static bool begin(Refresher *self, const RefreshRequest *request, Error *err)
     };
     bool ok = log_refresh(self->log, &event, NULL, err);
     buffer_free(&progress);
-    cursor_free(&cursor);
+    progress_free(&cursor);
     return ok;
 }
 
@@ -171,8 +171,8 @@ static bool serve(Refresher *self, const RefreshRequest *request, Error *err)
     if (!request->whole && !table->key.count)
         return finish(self, request->id, "the table has lost its key", err);
     LoadJob *job = &self->job;
-    bool readable = cursor_decode(&job->cursor, state_of(self, request->id)->latest.progress);
-    if (!readable || cursor_finished(&job->cursor)) {
+    bool readable = progress_decode(&job->cursor, state_of(self, request->id)->latest.progress);
+    if (!readable || progress_finished(&job->cursor)) {
         load_job_clear(job);
         return finish(self, request->id, readable ? NULL : "its progress cannot be read", err);
     }
@@ -221,7 +221,7 @@ static bool log_chunk(Refresher *self, Error *err)
     LoadJob *job = &self->job;
     Arena arena = {0};
     Buffer progress = {0};
-    cursor_encode(&job->cursor, &progress);
+    progress_encode(&job->cursor, &progress);
     RefreshEvent event = next_event(state_of(self, self->job_id), REFRESH_CHUNK, &arena);
     event.progress = buffer_slice(&progress);
     event.chunk_changes = chunk_changes(job->chunk);
@@ -231,7 +231,7 @@ static bool log_chunk(Refresher *self, Error *err)
     job->chunk = NULL;
     buffer_free(&progress);
     arena_free(&arena);
-    return ok && (!cursor_finished(&job->cursor) || finish(self, self->job_id, NULL, err));
+    return ok && (!progress_finished(&job->cursor) || finish(self, self->job_id, NULL, err));
 }
 
 /* A table that cannot be read stops those who want it, and not capture. */

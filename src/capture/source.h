@@ -58,7 +58,7 @@ struct SourceConnector {
     /* The most rows that a chunk may have. */
     uint64_t (*chunk_rows)(const Source *source);
 
-    Scanner *(*open_scanner)(const SourceSettings *settings, const Stop *stop, Error *err);
+    Scanner *(*open_scanner)(const SourceSettings *settings, uint64_t log_id, const Stop *stop, Error *err);
     void (*close_scanner)(Scanner *scanner);
     /* Visits the rows of one snapshot, which is at least as new as any before it. */
     bool (*scan)(Scanner *scanner, const ScanRequest *request, ScanResult *result, Error *err);

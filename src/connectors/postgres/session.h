@@ -80,3 +80,9 @@ static inline void pg_add_literal(Buffer *sql, Slice text)
 {
     buffer_add_quoted(sql, text, '\'');
 }
+
+/* Whether a statement failed because its table or schema has been dropped or renamed. */
+static inline bool pg_name_is_gone(const char *sqlstate)
+{
+    return text_equal(sqlstate, "42P01") || text_equal(sqlstate, "3F000");
+}

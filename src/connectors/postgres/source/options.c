@@ -1,7 +1,5 @@
 #include "connectors/postgres/source/options.h"
 
-#include "connectors/postgres/session.h"
-
 #include <ctype.h>
 #include <stdio.h>
 
@@ -23,6 +21,12 @@ bool lsn_parse(const char *text, uint64_t *lsn)
         return false;
     *lsn = strtoull(text, NULL, 16) << 32 | strtoull(text + high + 1, NULL, 16);
     return true;
+}
+
+uint64_t pg_lsn(const PGresult *result, int row, int column)
+{
+    uint64_t lsn = 0;
+    return lsn_parse(PQgetvalue(result, row, column), &lsn) ? lsn : 0;
 }
 
 static void own_name(char name[PG_NAME_SIZE], const char *source, uint64_t log_id, const char *suffix)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "connectors/postgres/session.h"
 
 enum { PG_NAME_SIZE = 256 }; /* 63 bytes of any server encoding, as UTF-8 */
 
@@ -28,3 +29,5 @@ typedef struct {
 
 LsnText lsn_text(uint64_t lsn);
 bool lsn_parse(const char *text, uint64_t *lsn);
+/* 0 for NULL. */
+uint64_t pg_lsn(const PGresult *result, int row, int column);

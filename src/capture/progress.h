@@ -12,11 +12,11 @@ typedef struct {
     uint64_t limit; /* the rows to ask for next, or 0 */
 } RefreshCursor;
 
-bool cursor_decode(RefreshCursor *cursor, Slice bytes);
-void cursor_encode(const RefreshCursor *cursor, Buffer *out);
-void cursor_free(RefreshCursor *cursor);
+bool progress_decode(RefreshCursor *cursor, Slice bytes);
+void progress_encode(const RefreshCursor *cursor, Buffer *out);
+void progress_free(RefreshCursor *cursor);
 
-void cursor_add_pending(RefreshCursor *cursor, Slice key);
+void progress_add_pending(RefreshCursor *cursor, Slice key);
 /* The first pending keys, at most `most`. They borrow from the cursor. */
-size_t cursor_list_pending(const RefreshCursor *cursor, Slice *keys, size_t most);
-bool cursor_finished(const RefreshCursor *cursor);
+size_t progress_list_pending(const RefreshCursor *cursor, Slice *keys, size_t most);
+bool progress_finished(const RefreshCursor *cursor);

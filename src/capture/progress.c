@@ -1,21 +1,21 @@
-#include "capture/cursor.h"
+#include "capture/progress.h"
 
 /* Every event and every segment repeats the pending keys. */
 enum { MOST_PENDING_BYTES = 4 << 20 };
 
-bool cursor_decode(RefreshCursor *cursor, Slice bytes)
+bool progress_decode(RefreshCursor *cursor, Slice bytes)
 {
-    cursor_free(cursor);
+    progress_free(cursor);
     Decoder in = decoder_of(bytes);
     buffer_set(&cursor->after, decode_bytes(&in));
     cursor->scanned = decode_number(&in) != 0;
     cursor->limit = decode_number(&in);
     for (Decoder keys = decoder_of(decode_bytes(&in)); decoder_left(&keys);)
-        cursor_add_pending(cursor, decode_bytes(&keys));
+        progress_add_pending(cursor, decode_bytes(&keys));
     return !in.failed;
 }
 
-void cursor_encode(const RefreshCursor *cursor, Buffer *out)
+void progress_encode(const RefreshCursor *cursor, Buffer *out)
 {
     Buffer keys = {0};
     for (size_t i = 0; i < cursor->pending.entries.count; i++)
@@ -28,23 +28,23 @@ void cursor_encode(const RefreshCursor *cursor, Buffer *out)
     buffer_free(&keys);
 }
 
-void cursor_free(RefreshCursor *cursor)
+void progress_free(RefreshCursor *cursor)
 {
     buffer_free(&cursor->after);
     map_free(&cursor->pending);
     *cursor = (RefreshCursor){0};
 }
 
-void cursor_add_pending(RefreshCursor *cursor, Slice key)
+void progress_add_pending(RefreshCursor *cursor, Slice key)
 {
     /* Reading the table again from its start also reads all those keys. */
     if (map_memory(&cursor->pending) > MOST_PENDING_BYTES)
-        cursor_free(cursor);
+        progress_free(cursor);
     if (cursor->scanned || cursor->after.size)
         map_put(&cursor->pending, key, cursor);
 }
 
-size_t cursor_list_pending(const RefreshCursor *cursor, Slice *keys, size_t most)
+size_t progress_list_pending(const RefreshCursor *cursor, Slice *keys, size_t most)
 {
     size_t count = 0;
     for (size_t i = 0; i < cursor->pending.entries.count && count < most; i++)
@@ -53,8 +53,8 @@ size_t cursor_list_pending(const RefreshCursor *cursor, Slice *keys, size_t most
     return count;
 }
 
-bool cursor_finished(const RefreshCursor *cursor)
+bool progress_finished(const RefreshCursor *cursor)
 {
     Slice key;
-    return cursor->scanned && cursor_list_pending(cursor, &key, 1) == 0;
+    return cursor->scanned && progress_list_pending(cursor, &key, 1) == 0;
 }

@@ -1,0 +1,118 @@
+#include "connectors/postgres/source/stream.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+enum { PACED_BUFFER = 64 * 1024, LONGEST_PACED_ROUND_TRIP = 500 /* microseconds */ };
+
+#define PACED_PAUSE (20 * MILLISECOND)
+
+bool pg_stream_connect(PgStream *stream, const char *url, const Stop *stop, Error *err)
+{
+    /* Values that name objects are then qualified, as they are in a load. */
+    return pg_connect(&stream->session, url, true, stop, err) &&
+           pg_run(&stream->session, "SET search_path = ''", PG_NO_PARAMS, err);
+}
+
+/* A closed window makes the server's kernel merge its small sends. On a long link it would only starve. */
+static bool shrink_window(int socket)
+{
+    struct tcp_info link;
+    socklen_t size = sizeof link;
+    int bytes = PACED_BUFFER;
+    return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &link, &size) == 0 &&
+           link.tcpi_rtt <= LONGEST_PACED_ROUND_TRIP &&
+           setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes) == 0;
+}
+
+bool pg_stream_start(PgStream *stream, const PgOptions *options, Error *err)
+{
+    Buffer names = {0}, command = {0};
+    pg_add_name(&names, options->publication);
+    if (options->own_publication) {
+        buffer_add_byte(&names, ',');
+        pg_add_name(&names, options->inserts_publication);
+    }
+    buffer_add_text(&command, "START_REPLICATION SLOT ");
+    pg_add_name(&command, options->slot);
+    buffer_add_text(&command, " LOGICAL 0/0 (proto_version '1', publication_names ");
+    pg_add_literal(&command, buffer_slice(&names));
+    buffer_add_byte(&command, ')');
+    stream->paced = shrink_window(PQsocket(stream->session.conn));
+    bool ok = pg_run(&stream->session, buffer_string(&command), PG_NO_PARAMS, err);
+    buffer_free(&names);
+    buffer_free(&command);
+    return ok;
+}
+
+void pg_stream_close(PgStream *stream)
+{
+    PQfreemem(stream->frame);
+    pg_close(&stream->session);
+    *stream = (PgStream){0};
+}
+
+static bool stream_ended(PgStream *stream, int length, Error *err)
+{
+    if (length != -1)
+        return pg_connection_error(&stream->session, err);
+    PGresult *result = pg_finish(&stream->session, 1, NULL, err);
+    if (result)
+        error_write(err, ERROR_TRANSIENT, "the server has ended the stream, as it does when it shuts down");
+    PQclear(result);
+    return false;
+}
+
+bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err)
+{
+    PQfreemem(stream->frame);
+    stream->frame = NULL;
+    frame->kind = FRAME_NONE;
+    int length = PQgetCopyData(stream->session.conn, &stream->frame, 1);
+    if (length == 0) {
+        if (!pg_receive(&stream->session, 0, err))
+            return false;
+        length = PQgetCopyData(stream->session.conn, &stream->frame, 1);
+    }
+    if (length <= 0)
+        return length == 0 || stream_ended(stream, length, err);
+    Decoder in = decoder_of((Slice){stream->frame, (size_t)length});
+    char tag = (char)pg_decode_integer(&in, 1);
+    if (tag != 'w' && tag != 'k')
+        return error_set(err, ERROR_PERMANENT, "the server sent a frame of the unknown kind %d", tag);
+    frame->kind = tag == 'w' ? FRAME_DATA : FRAME_KEEPALIVE;
+    if (tag == 'w')
+        decode_raw(&in, 16);
+    else
+        frame->lsn = pg_decode_integer(&in, 8);
+    frame->sent = pg_decode_time(&in);
+    frame->data = decode_raw(&in, decoder_left(&in));
+    return true;
+}
+
+bool pg_stream_wait(PgStream *stream, bool behind, Micros timeout, Error *err)
+{
+    if (behind && stream->paced)
+        stop_sleep(stream->session.stop, PACED_PAUSE);
+    return pg_receive(&stream->session, timeout, err);
+}
+
+static void add_integer(Buffer *out, uint64_t number)
+{
+    for (int shift = 56; shift >= 0; shift -= 8)
+        buffer_add_byte(out, (char)(number >> shift));
+}
+
+bool pg_stream_reply(PgStream *stream, bool ask, Error *err)
+{
+    Buffer reply = {0};
+    buffer_add_byte(&reply, 'r');
+    for (int i = 0; i < 3; i++) /* written, flushed, applied */
+        add_integer(&reply, stream->confirmed);
+    add_integer(&reply, (uint64_t)(clock_now() - PG_EPOCH));
+    buffer_add_byte(&reply, (char)ask);
+    bool queued = PQputCopyData(stream->session.conn, reply.data, (int)reply.size) == 1;
+    buffer_free(&reply);
+    return queued ? pg_flush(&stream->session, err) : pg_connection_error(&stream->session, err);
+}

@@ -1,0 +1,51 @@
+/* The replication connection: frames in, positions out. It belongs to one thread; zeroed is closed. */
+#pragma once
+
+#include "connectors/postgres/source/options.h"
+
+typedef struct {
+    PgSession session;
+    char *frame;
+    uint64_t confirmed;
+    bool paced;
+} PgStream;
+
+typedef enum { FRAME_NONE, FRAME_DATA, FRAME_KEEPALIVE } PgFrameKind;
+
+/* Valid until the next call on the stream. */
+typedef struct {
+    PgFrameKind kind;
+    uint64_t lsn; /* FRAME_KEEPALIVE: how far the server has read its log */
+    Micros sent;  /* by the server's clock */
+    Slice data;   /* FRAME_DATA: one message of pgoutput */
+} PgFrame;
+
+bool pg_stream_connect(PgStream *stream, const char *url, const Stop *stop, Error *err);
+/* From where the slot was last confirmed. */
+bool pg_stream_start(PgStream *stream, const PgOptions *options, Error *err);
+void pg_stream_close(PgStream *stream);
+
+/* Never waits. */
+bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err);
+/* After FRAME_NONE. While `behind`, it lets the server fill whole packets rather than send each message alone.
+ */
+bool pg_stream_wait(PgStream *stream, bool behind, Micros timeout, Error *err);
+/* Tells the server `confirmed`; with `ask`, it answers how far it has read. */
+bool pg_stream_reply(PgStream *stream, bool ask, Error *err);
+
+/* The protocol's numbers have their high byte first. */
+static inline uint64_t pg_decode_integer(Decoder *in, size_t size)
+{
+    Slice bytes = decode_raw(in, size);
+    uint64_t number = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        number = number << 8 | (unsigned char)bytes.data[i];
+    return number;
+}
+
+#define PG_EPOCH (946684800 * SECOND)
+
+static inline Micros pg_decode_time(Decoder *in)
+{
+    return (Micros)(pg_decode_integer(in, 8) + PG_EPOCH);
+}
