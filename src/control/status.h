@@ -36,6 +36,8 @@ typedef struct {
     LoadProgress load;
     char warning[1024]; /* something that needs a person soon, or "" */
 
+    bool going_in_circles; /* not stored: this attempt's fault will come back although `token` has moved */
+
     /* Kept by the Reporter. */
     double rate; /* changes a second, lately */
     Micros updated;

@@ -3,6 +3,6 @@
 
 #include "deliver/subscription.h"
 
-/* Asks for the present rows of `tables`, or of all if there are none. This is what lets relog overwrite a table
- * that it did not load, and, for all tables, what gets a subscription past a gap. */
+/* Asks for the present rows of `tables`, or of all if there are none. This is what lets relog overwrite a
+ * table that it did not load, and, for all tables, what gets a subscription past a gap. */
 bool command_refresh(const SubscriptionSettings *settings, Control *control, Patterns tables, Error *err);

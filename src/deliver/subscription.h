@@ -16,12 +16,12 @@ typedef struct {
     const char *start; /* "now", "earliest", or a token */
 } SubscriptionSettings;
 
-/* Fixes where a new subscription starts and holds the log from there. Call it before capture starts, so that "now"
- * is the log's end at this moment, even if the target is down. */
+/* Fixes where a new subscription starts and holds the log from there. Call it before capture starts, so that
+ * "now" is the log's end at this moment, even if the target is down. */
 bool subscription_register(const SubscriptionSettings *settings, Control *control, Error *err);
 
-/* Delivers until `stop`, which is true, or an error. The caller retries by calling again. It waits for a log that
- * does not exist yet. The status leaves STATE_STARTING once the target is set up. */
+/* Delivers until `stop`, which is true, or an error. The caller retries by calling again. It waits for a log
+ * that does not exist yet. The status leaves STATE_STARTING once the target is set up. */
 bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, const Stop *stop, Error *err);
 
 /* Changes nothing. `tables` are the source's, or NULL if they are unknown. */

@@ -1,11 +1,12 @@
 /* What a target offers a subscription. A Target is one connection and belongs to one thread.
  *
- * Work happens in batches: begin, any number of calls, then commit. A batch becomes visible whole, together with
- * its bookmark, or not at all. After any error the caller closes the target, which abandons the batch, and
- * rereads the log. Arguments are borrowed for the call only.
+ * Work happens in batches: begin, any number of calls, then commit. A batch becomes visible whole, together
+ * with its bookmark, or not at all. After any error the caller closes the target, which abandons the batch,
+ * and rereads the log. Arguments are borrowed for the call only.
  *
- * ERROR_DATA says that the target refused some change of the batch, possibly one written earlier. The caller then
- * repeats the batch with `careful` set and flushes after each transaction, to get past it or find the guilty one. */
+ * ERROR_DATA says that the target refused some change of the batch, possibly one written earlier. The caller
+ * then repeats the batch with `careful` set and flushes after each transaction, to get past it or find the
+ * guilty one. */
 #pragma once
 
 #include "base/findings.h"
@@ -33,8 +34,8 @@ typedef struct {
 
 typedef enum {
     WRITE_EXACT,  /* an insert of a present key, or an update or delete of a missing one, is ERROR_DATA */
-    WRITE_UPSERT, /* inserts and updates set the row whether or not it is there; an update with absent cells, or
-                     a delete, of a missing row does nothing */
+    WRITE_UPSERT, /* inserts and updates set the row whether or not it is there; an update with absent cells,
+                     or a delete, of a missing row does nothing */
     WRITE_APPEND, /* only inserts arrive, and their order is kept */
 } WriteMode;
 
@@ -43,8 +44,8 @@ typedef struct {
     const Table *shape;    /* the target's names. An empty schema is the target's default */
     const Table *previous; /* the shape last prepared, to alter the table from by column id; or NULL */
     WriteMode mode;
-    const Cell *owned;  /* NULL, or a cell for each column: only rows with the values given are this table's */
-    int deleted_column; /* -1, or the column that a removal sets, where it is NULL, instead of deleting */
+    const Cell *owned; /* NULL, or a cell for each column: only rows with the values given are this table's */
+    int deleted_column;   /* -1, or the column that a removal sets, where it is NULL, instead of deleting */
     bool null_bad_values; /* a value that a column cannot hold becomes NULL rather than ERROR_DATA */
 } TableSpec;
 
@@ -84,9 +85,9 @@ struct TargetConnector {
                     Error *err);
     void (*close)(Target *target);
 
-    /* The committed bookmark, unset if there is none, and the notes kept with it. Unless the target is read-only,
-     * it first creates relog's own tables and waits for any commit under `key` that is still in flight. Later
-     * batches are under this key. */
+    /* The committed bookmark, unset if there is none, and the notes kept with it. Unless the target is
+     * read-only, it first creates relog's own tables and waits for any commit under `key` that is still in
+     * flight. Later batches are under this key. */
     bool (*resume)(Target *target, BookmarkKey key, Token *bookmark, NoteVisitor visit, void *context,
                    Error *err);
     /* `careful`: apply each change by itself, in order. */
@@ -95,8 +96,8 @@ struct TargetConnector {
     bool (*note)(Target *target, const char *name, Slice value, Error *err);
     /* Sends what is pending, and reports what the target refuses. Never commits. */
     bool (*flush)(Target *target, Error *err);
-    /* Moves the bookmark from `expected`, which may be unset, to `next`. If another applier has moved it, nothing
-     * is committed. */
+    /* Moves the bookmark from `expected`, which may be unset, to `next`. If another applier has moved it,
+     * nothing is committed. */
     bool (*commit)(Target *target, Token expected, Token next, Error *err);
 
     /* In a batch: creates the table, or alters it from `spec->previous`, as needed. On a read-only target it
@@ -105,12 +106,13 @@ struct TargetConnector {
     /* Sends what is pending for the table, and frees it. Its rows stay. */
     bool (*release)(Target *target, TargetTable *table, Error *err);
     bool (*is_empty)(Target *target, TargetTable *table, bool *empty, Error *err);
-    /* In a batch. Marks are kept by `marks_id` across batches, connections and `prepare`s, until `drop_marks`. */
+    /* In a batch. Marks are kept by `marks_id` across batches, connections and `prepare`s, until
+     * `drop_marks`. */
     bool (*set_phase)(Target *target, TargetTable *table, TablePhase phase, uint64_t marks_id, Error *err);
     bool (*drop_marks)(Target *target, uint64_t marks_id, Error *err);
 
-    /* An insert, update, delete or load, whose table is the shape. A load sets its row in any phase; a keyless
-     * table just gains it. */
+    /* An insert, update, delete or load, whose table is the shape. A load sets its row in any phase; a
+     * keyless table just gains it. */
     bool (*write)(Target *target, TargetTable *table, const Change *change, const Transaction *transaction,
                   Token token, Error *err);
     /* In PHASE_REFRESH: marks the row of this key without writing it. */
@@ -120,13 +122,14 @@ struct TargetConnector {
     /* How many values became NULL under `null_bad_values` since the last call. */
     uint64_t (*take_bad_values)(Target *target);
 
-    /* Visits the owned rows, less those removed by `deleted_column`, in bounded memory and in any order: all of
-     * them if `keys` is NULL, or else those with the keys of these rows. */
+    /* Visits the owned rows, less those removed by `deleted_column`, in bounded memory and in any order: all
+     * of them if `keys` is NULL, or else those with the keys of these rows. */
     bool (*scan)(Target *target, TargetTable *table, const Cell *const *keys, size_t key_count,
                  RowVisitor visit, void *context, Error *err);
 
-    /* On a read-only target: what would keep these tables from being prepared and written, and what is worth a
-     * warning. `first_load[i]` says that table i would be loaded for the first time, and so must be empty. */
+    /* On a read-only target: what would keep these tables from being prepared and written, and what is worth
+     * a warning. `first_load[i]` says that table i would be loaded for the first time, and so must be empty.
+     */
     void (*check)(Target *target, const TableSpec *specs, const bool *first_load, size_t count,
                   Findings *findings);
     /* Removes the subscription's bookmarks and notes, of the stream or, if that is NULL, of every stream; and

@@ -92,6 +92,7 @@ static bool attempt(Worker *worker, Error *err)
 {
     WorkerStatus *status = reporter_status(worker->reporter);
     status->state = STATE_STARTING;
+    status->going_in_circles = false;
     reporter_publish(worker->reporter, true);
     Micros began = clock_steady();
     uint64_t sequence = status->token.sequence;
@@ -99,7 +100,8 @@ static bool attempt(Worker *worker, Error *err)
         return true;
     if (status->state != STATE_STARTING) {
         worker->got_going = true;
-        if (status->token.sequence > sequence || clock_steady() - began > HEALTHY_AFTER)
+        if (!status->going_in_circles &&
+            (status->token.sequence > sequence || clock_steady() - began > HEALTHY_AFTER))
             worker->retries = 0;
     }
     return err->kind == ERROR_TRANSIENT && stop_requested(worker->stop);

@@ -1,0 +1,95 @@
+/* When a subscription commits, and whom it then tells. */
+#include "base/message.h"
+#include "deliver/delivery.h"
+
+enum { MOST_CHANGES = 250000, MOST_CHUNKS = 32 };
+
+#define LONGEST_BATCH (500 * MILLISECOND)
+#define LAZY_COMMIT_INTERVAL SECOND
+#define HOLD_INTERVAL (50 * MILLISECOND)
+
+bool batch_start(Delivery *self, Error *err)
+{
+    self->batch = (Batch){
+        .open = true,
+        .careful = self->position.sequence < self->replay.careful_until,
+        .began = clock_steady(),
+    };
+    return self->connector->begin(self->target, self->batch.careful, err);
+}
+
+void delivery_report(Delivery *self, bool now)
+{
+    WorkerStatus *status = reporter_status(self->reporter);
+    bool set_up = !self->routes_outdated && !self->tables_unseen;
+    if (set_up)
+        status->state = self->loads.pending ? STATE_LOADING : STATE_STREAMING;
+    /* Whatever lies between the bookmark and here holds nothing for the target. */
+    status->token = self->position;
+    status->settled = set_up && !self->loads.pending && !self->notes.overwrite.size;
+    status->load = load_progress(self);
+    reporter_publish(self->reporter, now);
+}
+
+static bool move_hold(Delivery *self, bool now, Error *err)
+{
+    uint64_t sequence = self->bookmark.sequence;
+    if (sequence == self->hold || !(now || clock_due(&self->next_hold, HOLD_INTERVAL)))
+        return true;
+    self->hold = sequence;
+    return control_set_hold(self->control, self->settings->source, self->settings->name, sequence, err);
+}
+
+bool batch_commit(Delivery *self, Error *err)
+{
+    if (!batch_ensure(self, err) ||
+        !self->connector->commit(self->target, self->bookmark, self->position, err))
+        return false;
+    Batch done = self->batch;
+    self->batch = (Batch){0};
+    self->bookmark = self->position;
+    WorkerStatus *status = reporter_status(self->reporter);
+    status->changes += done.changes;
+    status->bad_values += self->connector->take_bad_values(self->target);
+    /* Capture makes more chunks only as the hold passes the earlier ones. */
+    bool loading = done.chunks || self->loads.changed;
+    if (!load_publish_requests(self, err) || !move_hold(self, loading, err))
+        return false;
+    delivery_report(self, loading);
+    if (done.changes && clock_due(&self->next_announcement, MINUTE))
+        message(LEVEL_INFO, reporter_who(self->reporter), "checkpoint", "delivered up to %s",
+                token_text(self->bookmark).text);
+    return true;
+}
+
+/* A bookmark that only passes over others' changes is not worth a commit each time. */
+static bool commit_lazily(Delivery *self, Error *err)
+{
+    return token_equal(self->bookmark, self->position) ||
+           !clock_due(&self->next_lazy_commit, LAZY_COMMIT_INTERVAL) || batch_commit(self, err);
+}
+
+bool batch_advance(Delivery *self, Error *err)
+{
+    const Batch *batch = &self->batch;
+    uint64_t sequence = self->position.sequence;
+    if (sequence == self->replay.commit_at)
+        return batch_commit(self, err);
+    if (!batch->open)
+        return commit_lazily(self, err);
+    bool due = batch->changes >= MOST_CHANGES || batch->chunks >= MOST_CHUNKS ||
+               (batch->careful && sequence >= self->replay.careful_until) ||
+               clock_steady() - batch->began >= LONGEST_BATCH;
+    return !due || batch_commit(self, err);
+}
+
+bool batch_rest(Delivery *self, Error *err)
+{
+    WorkerStatus *status = reporter_status(self->reporter);
+    bool news = status->behind_since != 0;
+    status->behind_since = 0;
+    if (!(self->batch.open ? batch_commit(self, err) : commit_lazily(self, err)))
+        return false;
+    delivery_report(self, news);
+    return move_hold(self, false, err);
+}

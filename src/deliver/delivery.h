@@ -1,0 +1,147 @@
+/* One connection's worth of a running subscription, for this folder only. It belongs to the subscription's
+ * thread. What it holds in memory runs ahead of the target within a batch, so after any error it is closed
+ * and a new one starts from the target's bookmark and notes. */
+#pragma once
+
+#include "deliver/mapping.h"
+#include "deliver/notes.h"
+#include "log/reader.h"
+
+/* One source table on its way into one target table. */
+typedef struct Route {
+    struct Route *next; /* of the same source table */
+    RouteNote note;
+    const Table *source; /* retained; this and the rest are set once it is prepared */
+    Mapping mapping;
+    TargetTable *table;
+    char *target_name;
+    bool load_whole;
+    int load_rank;
+} Route;
+
+/* How to go on after the target has refused a batch. It outlives a Delivery. */
+typedef struct {
+    uint64_t careful_until; /* batches that start before this sequence are careful */
+    uint64_t commit_at;     /* the end of the last transaction that is known to get through, or 0 */
+} Replay;
+
+typedef struct {
+    bool open; /* something has been written */
+    bool careful;
+    Micros began;
+    uint64_t changes;
+    unsigned chunks, prepared;
+} Batch;
+
+typedef struct {
+    bool changed;                       /* the control database does not have the routes' present requests */
+    size_t pending;                     /* as of the last commit */
+    uint64_t tables_done, rows_of_done; /* since there last was none pending */
+    uint64_t rows_done, rows_ahead;     /* of the table in hand; and of it and those after it */
+    TableLabel table;
+} Loads;
+
+typedef struct {
+    const SubscriptionSettings *settings;
+    const TargetConnector *connector;
+    Reporter *reporter;
+    const Stop *stop;
+    Control *control;
+    const char *log_directory;
+    LogReader *reader;
+    Target *target;
+
+    Token bookmark; /* as committed; unset if the target has none */
+    Token position; /* the end of the last whole transaction or refresh event taken */
+    Token in_hand;  /* the last entry read */
+    uint64_t hold;
+    Batch batch;
+    Replay replay;
+
+    Notes notes;             /* less those of routes */
+    ARRAY(Route *) by_table; /* table N's first route is at N */
+    Map by_target_name;
+    bool routes_outdated; /* the catalog has changed since the prepared routes were made to match it */
+    bool tables_unseen;   /* it may have tables that lack their routes */
+    Loads loads;
+    uint64_t overwrite_ticket, overwrite_until; /* the barrier at which the `overwrite` note ends */
+
+    Micros next_poll, next_lazy_commit, next_hold, next_announcement;
+} Delivery;
+
+static inline Route *first_route(const Delivery *self, uint64_t table_id)
+{
+    return table_id < self->by_table.count ? self->by_table.items[table_id] : NULL;
+}
+
+#define FOR_EACH_ROUTE(route, self)                                                                          \
+    for (size_t route##_id = 0; route##_id < (self)->by_table.count; route##_id++)                           \
+        for (Route *route = (self)->by_table.items[route##_id]; route; route = route->next)
+
+/* start.c: connects, and places the reader at the bookmark. Close it also after a failure. */
+bool delivery_open(Delivery *self, Error *err);
+void delivery_close(Delivery *self);
+
+/* stream.c: returns only with an error, which may be ERROR_STOPPED. */
+bool delivery_stream(Delivery *self, Error *err);
+
+/* batch.c */
+bool batch_start(Delivery *self, Error *err);
+/* Between transactions: commits up to `position`, then tells capture and the status. */
+bool batch_commit(Delivery *self, Error *err);
+/* Between transactions: commits if it is time to. */
+bool batch_advance(Delivery *self, Error *err);
+/* At the log's end. */
+bool batch_rest(Delivery *self, Error *err);
+/* Only while no batch is open, since the status speaks of what is committed. */
+void delivery_report(Delivery *self, bool now);
+
+static inline bool batch_ensure(Delivery *self, Error *err)
+{
+    return self->batch.open || batch_start(self, err);
+}
+
+/* Hands a source's change to the route. A batch must be open. */
+static inline bool route_write(Delivery *self, Route *route, const Change *change,
+                               const Transaction *transaction, Token token, Error *err)
+{
+    self->batch.changes++;
+    if (change->op == OP_TRUNCATE)
+        return self->connector->remove(self->target, route->table, &(Removal){0}, err);
+    Change mapped[MOST_MAPPED_CHANGES];
+    size_t count = mapping_apply(&route->mapping, change, mapped);
+    for (size_t i = 0; i < count; i++)
+        if (!self->connector->write(self->target, route->table, &mapped[i], transaction, token, err))
+            return false;
+    return true;
+}
+
+/* route.c: one route's life. */
+Route *route_add(Delivery *self, RouteNote note); /* takes over the note's shape */
+/* Prepares it for the table's present definition, and asks for a refresh if its rows are then in doubt. */
+bool route_update(Delivery *self, Route *route, const Table *source, Error *err);
+bool route_create(Delivery *self, const Table *source, uint32_t ordinal, Error *err);
+/* Frees it. Its table and rows stay in the target. */
+bool route_retire(Delivery *self, Route *route, Error *err);
+/* Stores its note, and puts its table in the phase that follows from it. */
+bool route_save(Delivery *self, Route *route, Error *err);
+/* An error if its table has rows that are not relog's to overwrite. */
+bool route_check_rows(Delivery *self, Route *route, bool *empty, Error *err);
+void route_free(Route *route);
+
+/* routes.c: makes the routes match the reader's catalog. Between transactions it may commit. */
+bool routes_follow_catalog(Delivery *self, bool between, Error *err);
+
+/* load.c */
+/* Replaces the route's refresh, if it has one, by a new one. */
+bool load_request(Delivery *self, Route *route, Error *err);
+bool load_cancel(Delivery *self, Route *route, Error *err);
+bool load_take_event(Delivery *self, const RefreshEvent *event, Token token, Error *err);
+/* After a commit. */
+bool load_publish_requests(Delivery *self, Error *err);
+LoadProgress load_progress(const Delivery *self);
+
+/* obey.c: users' commands, between transactions. */
+bool obey_commands(Delivery *self, Error *err);
+/* Whether a refresh of all tables waits. Commands before it, which cannot get past a gap, are dropped. */
+bool obey_awaits_full_refresh(Delivery *self, bool *awaits, Error *err);

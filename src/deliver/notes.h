@@ -1,0 +1,52 @@
+/* What a subscription keeps in its target beside the bookmark. This is a stored format, which
+ * docs/delivery.md describes. Notes own what they point to; one thread at a time. */
+#pragma once
+
+#include "base/map.h"
+#include "deliver/target.h"
+
+/* Stored: add at the end only. */
+typedef enum { STAGE_WANTED, STAGE_LOADING, STAGE_READY } LoadStage;
+
+/* How far one target table is. */
+typedef struct {
+    uint32_t table_id, ordinal; /* the source table, and which of its mappings */
+    LoadStage stage;
+    bool follows;        /* live changes are applied; before a first load they are not */
+    bool owned;          /* relog may overwrite its rows */
+    bool whole, marked;  /* of the refresh: it comes as one chunk; it ends with a sweep */
+    uint64_t refresh_id; /* 0 once the refresh has ended */
+    uint32_t generation; /* of the source table */
+    uint64_t fingerprint;
+    const Table *shape; /* as last prepared */
+} RouteNote;
+
+/* Zeroed is empty. */
+typedef struct {
+    ARRAY(RouteNote) routes;
+    Map retired;      /* by note name, the last shape of each table that relog filled and no longer does */
+    Buffer overwrite; /* see overwrite.h */
+    bool unreadable;
+} Notes;
+
+#define OVERWRITE_NOTE "overwrite"
+
+/* TargetConnector's `resume`, into `notes`. */
+bool notes_resume(const TargetConnector *connector, Target *target, BookmarkKey key, Token *bookmark,
+                  Notes *notes, Error *err);
+void notes_free(Notes *notes);
+
+/* The caller frees these names. */
+char *route_note_name(const RouteNote *note);
+char *retired_note_name(const Table *shape);
+void route_note_encode(const RouteNote *note, Buffer *out);
+
+/* NULL if no table of the shape's name is retired. */
+const Table *notes_retired(const Notes *notes, const Table *shape);
+/* Retains `last`, which may be NULL to forget the table. */
+void notes_set_retired(Notes *notes, const char *note_name, const Table *last);
+
+bool same_table_name(const Table *a, const Table *b);
+/* A copy of `old` in which columns have the ids of their namesakes in `shape`: what to alter a target table
+ * from when another source table takes it over. */
+Table *shape_matched_by_name(const Table *old, const Table *shape);

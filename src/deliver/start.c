@@ -1,0 +1,113 @@
+/* Opens a Delivery: finds where in the log the target stands, and sets its tables up. */
+#include "base/message.h"
+#include "deliver/delivery.h"
+
+#define POLL_INTERVAL (10 * MILLISECOND)
+
+/* The site's name keys the bookmark, and capture records it when it first connects. */
+static bool await_site(Delivery *self, Error *err)
+{
+    for (;; stop_sleep(self->stop, POLL_INTERVAL)) {
+        if (!stop_check(self->stop, err))
+            return false;
+        if (!log_exists(self->log_directory))
+            continue;
+        if (!(self->reader = log_reader_open(self->log_directory, err)) || !log_seek_end(self->reader, err))
+            return false;
+        if (*log_reader_state(self->reader)->site.name)
+            return true;
+        log_reader_close(self->reader);
+        self->reader = NULL;
+    }
+}
+
+static bool resume(Delivery *self, Error *err)
+{
+    const SubscriptionSettings *settings = self->settings;
+    BookmarkKey key = {settings->name, log_reader_state(self->reader)->site.name};
+    self->target =
+        self->connector->open(settings->target, reporter_who(self->reporter), false, self->stop, err);
+    if (!self->target ||
+        !notes_resume(self->connector, self->target, key, &self->bookmark, &self->notes, err))
+        return false;
+    for (size_t i = 0; i < self->notes.routes.count; i++)
+        route_add(self, self->notes.routes.items[i]);
+    ARRAY_FREE(self->notes.routes);
+    return true;
+}
+
+static bool seek_first_start(Delivery *self, Error *err)
+{
+    const SubscriptionSettings *settings = self->settings;
+    Token token;
+    if (token_parse(settings->start, &token))
+        return log_seek(self->reader, token, err);
+    if (text_equal(settings->start, "earliest"))
+        return log_seek_earliest(self->reader, err);
+    bool held = false;
+    uint64_t sequence = 0;
+    if (!control_get_hold(self->control, settings->source, settings->name, &held, &sequence, err))
+        return false;
+    return held ? log_seek_sequence(self->reader, sequence, err) : log_seek_end(self->reader, err);
+}
+
+/* Table ids may mean other tables on the far side, so each route is retired and then taken over by name. */
+static bool retire_all(Delivery *self, Error *err)
+{
+    for (size_t id = 0; id < self->by_table.count; id++)
+        while (first_route(self, id))
+            if (!route_retire(self, first_route(self, id), err))
+                return false;
+    return true;
+}
+
+/* `err` holds the gap, and keeps it unless every table is to be loaded anyway. */
+static bool cross_gap(Delivery *self, Error *err)
+{
+    Error gap = *err;
+    bool loads_all = !token_is_set(self->bookmark) && self->settings->initial_load;
+    if (!loads_all && !obey_awaits_full_refresh(self, &loads_all, err))
+        return false;
+    if (!loads_all) {
+        *err = gap;
+        return false;
+    }
+    message(LEVEL_INFO, reporter_who(self->reporter), "refresh", "loading every table to get past a gap: %s",
+            gap.message);
+    return log_seek_end(self->reader, err);
+}
+
+static bool place(Delivery *self, Error *err)
+{
+    bool resumed = token_is_set(self->bookmark);
+    bool found = resumed ? log_seek(self->reader, self->bookmark, err) : seek_first_start(self, err);
+    if (!found && (err->kind != ERROR_GAP || !cross_gap(self, err)))
+        return false;
+    self->position = self->in_hand = log_reader_state(self->reader)->last;
+    self->hold = self->position.sequence;
+    return control_set_hold(self->control, self->settings->source, self->settings->name, self->hold, err) &&
+           ((found && resumed) || retire_all(self, err));
+}
+
+bool delivery_open(Delivery *self, Error *err)
+{
+    self->routes_outdated = self->tables_unseen = self->loads.changed = true;
+    /* Commands come before the tables, since one may be the remedy for a table that is refused. */
+    return await_site(self, err) && resume(self, err) && place(self, err) && obey_commands(self, err) &&
+           routes_follow_catalog(self, true, err) && batch_commit(self, err);
+}
+
+void delivery_close(Delivery *self)
+{
+    if (self->target)
+        self->connector->close(self->target);
+    log_reader_close(self->reader);
+    for (size_t id = 0; id < self->by_table.count; id++)
+        for (Route *route = first_route(self, id), *next = NULL; route; route = next) {
+            next = route->next;
+            route_free(route);
+        }
+    ARRAY_FREE(self->by_table);
+    map_free(&self->by_target_name);
+    notes_free(&self->notes);
+}

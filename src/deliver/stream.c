@@ -1,0 +1,91 @@
+/* The loop that takes a change log's entries to the target. */
+#include "deliver/delivery.h"
+
+#define POLL_INTERVAL (50 * MILLISECOND)
+
+enum { ENTRIES_PER_GLANCE = 1024 };
+
+static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
+{
+    if (self->routes_outdated && !routes_follow_catalog(self, false, err))
+        return false;
+    for (Route *route = first_route(self, entry->change.table->id); route; route = route->next)
+        if (route->note.follows &&
+            !(batch_ensure(self, err) &&
+              route_write(self, route, &entry->change, entry->transaction, entry->token, err)))
+            return false;
+    return true;
+}
+
+static bool poll_commands(Delivery *self, Error *err)
+{
+    return !clock_due(&self->next_poll, POLL_INTERVAL) ||
+           (stop_check(self->stop, err) && obey_commands(self, err));
+}
+
+/* After a transaction or a refresh event. */
+static bool pass(Delivery *self, Token token, Error *err)
+{
+    if (self->batch.careful && !self->connector->flush(self->target, err))
+        return false;
+    self->position = token;
+    if (self->tables_unseen && !(routes_follow_catalog(self, true, err) && batch_commit(self, err)))
+        return false;
+    return batch_advance(self, err) && poll_commands(self, err);
+}
+
+static void note_work(Delivery *self, Micros time)
+{
+    WorkerStatus *status = reporter_status(self->reporter);
+    if (!self->batch.open || !status->behind_since)
+        status->behind_since = time ? time : clock_now();
+}
+
+static bool rest(Delivery *self, Error *err)
+{
+    if (!batch_rest(self, err) || !stop_check(self->stop, err) || !poll_commands(self, err))
+        return false;
+    log_wait(self->reader, POLL_INTERVAL);
+    return true;
+}
+
+static bool take(Delivery *self, const LogEntry *entry, Error *err)
+{
+    switch (entry->kind) {
+    case ENTRY_CHANGE:
+        return take_change(self, entry, err);
+    case ENTRY_BEGIN:
+        note_work(self, entry->transaction->commit_time);
+        return true;
+    case ENTRY_COMMIT:
+        return pass(self, entry->token, err);
+    case ENTRY_TABLE:
+        /* Definitions that stand together are followed together, since tables may trade names. */
+        self->routes_outdated = self->tables_unseen = true;
+        return true;
+    case ENTRY_REFRESH:
+        note_work(self, entry->refresh->time);
+        return load_take_event(self, entry->refresh, entry->token, err) && pass(self, entry->token, err);
+    default:
+        return rest(self, err);
+    }
+}
+
+bool delivery_stream(Delivery *self, Error *err)
+{
+    LogEntry entry;
+    for (unsigned count = 1; log_next(self->reader, &entry, err); count++) {
+        self->in_hand = entry.token;
+        if (!take(self, &entry, err))
+            return false;
+        if (count % ENTRIES_PER_GLANCE != 0)
+            continue;
+        if (!stop_check(self->stop, err))
+            return false;
+        if (self->batch.open || self->tables_unseen)
+            reporter_publish(self->reporter, false);
+        else
+            delivery_report(self, false);
+    }
+    return false;
+}

@@ -1,0 +1,95 @@
+/* Runs a subscription: one Delivery after another, for as long as a refused batch is being narrowed down. */
+#include "base/message.h"
+#include "deliver/delivery.h"
+
+#include <sys/param.h>
+
+static bool starting_sequence(const SubscriptionSettings *settings, uint64_t *sequence, Error *err)
+{
+    Token token = {0};
+    bool fixed = token_parse(settings->start, &token) || text_equal(settings->start, "earliest");
+    char *directory = control_log_directory(settings->data_dir, settings->source);
+    LogReader *reader = NULL;
+    LogEnd end = {.last.sequence = token.sequence};
+    bool ok = fixed || !log_exists(directory) ||
+              ((reader = log_reader_open(directory, err)) && log_end(reader, &end, err));
+    *sequence = end.last.sequence;
+    log_reader_close(reader);
+    free(directory);
+    return ok;
+}
+
+bool subscription_register(const SubscriptionSettings *settings, Control *control, Error *err)
+{
+    bool held = false;
+    uint64_t sequence = 0;
+    return control_get_hold(control, settings->source, settings->name, &held, &sequence, err) &&
+           (held || (starting_sequence(settings, &sequence, err) &&
+                     control_set_hold(control, settings->source, settings->name, sequence, err)));
+}
+
+/* After ERROR_DATA: first the batch is repeated with care, and then what went before the guilty transaction
+ * is committed. False once that is the next. */
+static bool plan_replay(const Delivery *failed, Replay *replay)
+{
+    uint64_t bookmark = failed->bookmark.sequence, passed = failed->position.sequence;
+    if (!failed->batch.careful) {
+        uint64_t until = MAX(failed->in_hand.sequence, passed + 1);
+        bool further = until > replay->careful_until;
+        replay->careful_until = until;
+        return further;
+    }
+    bool narrower = passed > bookmark && passed != replay->commit_at;
+    replay->commit_at = passed;
+    return narrower;
+}
+
+static void explain(const Delivery *failed, Error *err)
+{
+    if (err->kind == ERROR_DATA && failed->in_hand.sequence > failed->position.sequence) {
+        Token first = {failed->position.sequence + 1, failed->in_hand.epoch};
+        error_write_context(err, "stopped at the transaction that starts with %s", token_text(first).text);
+    } else if (err->kind == ERROR_GAP) {
+        error_write_context(err, "the target cannot go on from where it is");
+        error_write_remedy(err, "Run `relog refresh %s`, which loads every table again",
+                           failed->settings->name);
+    }
+}
+
+static void announce_start(const Delivery *self)
+{
+    message(LEVEL_INFO, reporter_who(self->reporter), "start", "delivering to %s after %s",
+            self->settings->target->name, token_text(self->position).text);
+}
+
+bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, const Stop *stop, Error *err)
+{
+    Control *control = control_open(settings->data_dir, err);
+    char *directory = control_log_directory(settings->data_dir, settings->source);
+    Replay replay = {0};
+    for (bool again = control != NULL; again;) {
+        Delivery delivery = {
+            .settings = settings,
+            .connector = settings->target->connector,
+            .reporter = reporter,
+            .stop = stop,
+            .control = control,
+            .log_directory = directory,
+            .replay = replay,
+        };
+        if (delivery_open(&delivery, err)) {
+            if (!replay.careful_until)
+                announce_start(&delivery);
+            delivery_stream(&delivery, err);
+        }
+        again = err->kind == ERROR_DATA && plan_replay(&delivery, &replay);
+        if (again)
+            message(LEVEL_DEBUG, reporter_who(reporter), "replay", "repeating a batch: %s", err->message);
+        else
+            explain(&delivery, err);
+        delivery_close(&delivery);
+    }
+    free(directory);
+    control_close(control);
+    return err->kind == ERROR_STOPPED;
+}

@@ -1,0 +1,206 @@
+/* What can be done to a subscription from outside its thread: check, drop, and leave it a command. */
+#include "deliver/command.h"
+#include "deliver/mapping.h"
+#include "deliver/notes.h"
+#include "deliver/overwrite.h"
+#include "log/reader.h"
+
+/* NULL if there is no log yet, or it cannot be read, which its source reports. */
+static LogReader *open_log_at_end(const SubscriptionSettings *settings)
+{
+    Error ignored;
+    char *directory = control_log_directory(settings->data_dir, settings->source);
+    LogReader *reader = log_exists(directory) ? log_reader_open(directory, &ignored) : NULL;
+    free(directory);
+    if (!reader || log_seek_end(reader, &ignored))
+        return reader;
+    log_reader_close(reader);
+    return NULL;
+}
+
+static BookmarkKey key_of(const SubscriptionSettings *settings, const LogReader *reader)
+{
+    const char *site = reader ? log_reader_state(reader)->site.name : "";
+    return (BookmarkKey){settings->name, *site ? site : NULL};
+}
+
+static bool matches_any(const SubscriptionSettings *settings, const Catalog *tables, const Pattern *pattern)
+{
+    for (uint32_t id = 1; id < catalog_next_id(tables); id++) {
+        const Table *table = catalog_get(tables, id);
+        if (mapping_count(settings, table) && pattern_matches_table(pattern, table->schema, table->name))
+            return true;
+    }
+    return false;
+}
+
+bool command_refresh(const SubscriptionSettings *settings, Control *control, Patterns tables, Error *err)
+{
+    LogReader *reader = tables.count ? open_log_at_end(settings) : NULL;
+    const Catalog *catalog = reader ? &log_reader_state(reader)->catalog : NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && catalog && catalog->tables.count && i < tables.count; i++)
+        if (!matches_any(settings, catalog, &tables.items[i])) {
+            error_set(err, ERROR_USAGE, "subscription %s has no table %s", settings->name,
+                      tables.items[i].text);
+            ok = error_remedy(err, "Name a table as the source does, or none to refresh them all");
+        }
+    log_reader_close(reader);
+    Buffer argument = {0};
+    overwrite_encode(tables, &argument);
+    ok = ok && control_add_command(control, settings->name, REFRESH_VERB, buffer_slice(&argument), err);
+    buffer_free(&argument);
+    return ok;
+}
+
+/* Adds what a waiting refresh would allow. */
+static void add_waiting_refresh(const SubscriptionSettings *settings, Notes *notes)
+{
+    Error ignored;
+    Arena arena = {0};
+    Command command;
+    Control *control = control_exists(settings->data_dir) ? control_open(settings->data_dir, &ignored) : NULL;
+    if (control && control_next_command(control, settings->name, &arena, &command, &ignored) &&
+        text_equal(command.verb, REFRESH_VERB))
+        buffer_add(&notes->overwrite, command.argument.data, command.argument.size);
+    control_close(control);
+    arena_free(&arena);
+}
+
+/* By name, since the tables that `check` sees may be ahead of the log. NULL unless relog has filled it. */
+static const Table *last_shape(const Notes *notes, const Table *shape)
+{
+    for (size_t i = 0; i < notes->routes.count; i++)
+        if (notes->routes.items[i].owned && same_table_name(notes->routes.items[i].shape, shape))
+            return notes->routes.items[i].shape;
+    return notes_retired(notes, shape);
+}
+
+static bool gains_columns(const Table *last, const Table *shape)
+{
+    for (size_t i = 0; i < shape->columns.count; i++)
+        if (table_find_column(last, shape->columns.items[i].name) < 0)
+            return true;
+    return false;
+}
+
+static void check_tables(const SubscriptionSettings *settings, Target *target, const Notes *notes,
+                         const Catalog *tables, Findings *findings)
+{
+    ARRAY(Mapping) mappings = {0};
+    ARRAY(TableSpec) specs = {0};
+    ARRAY(bool) first_load = {0};
+    for (uint32_t id = 1; tables && id < catalog_next_id(tables); id++) {
+        const Table *source = catalog_get(tables, id);
+        if (!mapping_count(settings, source))
+            continue;
+        Mapping mapping = mapping_bind(source);
+        TableSpec spec = mapping.spec;
+        const Table *last = last_shape(notes, spec.shape);
+        spec.previous = last && gains_columns(last, spec.shape) ? last : NULL;
+        ARRAY_PUSH(mappings, mapping);
+        ARRAY_PUSH(specs, spec);
+        ARRAY_PUSH(first_load, settings->initial_load && !last &&
+                                   !overwrite_covers(buffer_slice(&notes->overwrite), source));
+    }
+    settings->target->connector->check(target, specs.items, first_load.items, specs.count, findings);
+    for (size_t i = 0; i < mappings.count; i++)
+        mapping_free(&mappings.items[i]);
+    ARRAY_FREE(mappings);
+    ARRAY_FREE(specs);
+    ARRAY_FREE(first_load);
+}
+
+static void check_selection(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings)
+{
+    for (size_t i = 0; tables && i < settings->tables.include.count; i++) {
+        const Pattern *pattern = &settings->tables.include.items[i];
+        if (matches_any(settings, tables, pattern))
+            continue;
+        Error warning;
+        error_set(&warning, ERROR_PERMANENT, "`tables` has %s, which selects none of source %s's tables",
+                  pattern->text, settings->source);
+        error_remedy(&warning, "Correct the name, or add the table to the source's `tables`");
+        findings_warning(findings, &warning);
+    }
+}
+
+static void check_bookmark(const SubscriptionSettings *settings, LogReader *reader, Token bookmark,
+                           Findings *findings)
+{
+    Error problem;
+    if (!token_is_set(bookmark) || log_seek(reader, bookmark, &problem) || problem.kind != ERROR_GAP)
+        return;
+    error_context(&problem, "the target cannot go on from where it is");
+    error_remedy(&problem, "Run `relog refresh %s`, which loads every table again", settings->name);
+    findings_problem(findings, &problem);
+}
+
+void subscription_check(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings)
+{
+    const TargetConnector *connector = settings->target->connector;
+    LogReader *reader = open_log_at_end(settings);
+    BookmarkKey key = key_of(settings, reader);
+    char *who = mem_format("subscription %s", settings->name);
+    Notes notes = {0};
+    Token bookmark = {0};
+    Error err;
+    check_selection(settings, tables, findings);
+    Target *target = connector->open(settings->target, who, true, NULL, &err);
+    if (target && (!key.stream || notes_resume(connector, target, key, &bookmark, &notes, &err))) {
+        add_waiting_refresh(settings, &notes);
+        if (!overwrite_covers_all(buffer_slice(&notes.overwrite)))
+            check_bookmark(settings, reader, bookmark, findings);
+        check_tables(settings, target, &notes, tables, findings);
+    } else {
+        findings_problem(findings, &err);
+    }
+    if (target)
+        connector->close(target);
+    notes_free(&notes);
+    free(who);
+    log_reader_close(reader);
+}
+
+/* A target drops marks by itself only with its last subscription. Dropping is the remedy for notes that
+ * cannot be read, so a failure here is no error, and has a connection of its own to spoil. */
+static void try_to_drop_marks(const TargetSettings *settings, const char *who, BookmarkKey key)
+{
+    const TargetConnector *connector = settings->connector;
+    Error ignored;
+    Target *target = connector->open(settings, who, false, NULL, &ignored);
+    if (!target)
+        return;
+    Notes notes = {0};
+    Token bookmark;
+    bool ok = notes_resume(connector, target, key, &bookmark, &notes, &ignored) &&
+              connector->begin(target, false, &ignored);
+    for (size_t i = 0; ok && i < notes.routes.count; i++)
+        if (notes.routes.items[i].marked)
+            ok = connector->drop_marks(target, notes.routes.items[i].refresh_id, &ignored);
+    if (ok)
+        connector->commit(target, bookmark, bookmark, &ignored);
+    notes_free(&notes);
+    connector->close(target);
+}
+
+bool subscription_drop(const SubscriptionSettings *settings, Error *err)
+{
+    const TargetConnector *connector = settings->target->connector;
+    LogReader *reader = open_log_at_end(settings);
+    BookmarkKey key = key_of(settings, reader);
+    char *who = mem_format("subscription %s", settings->name);
+    Target *target = connector->open(settings->target, who, false, NULL, err);
+    if (target && key.stream)
+        try_to_drop_marks(settings->target, who, key);
+    Control *control = NULL;
+    bool ok = target && connector->forget(target, key, err) &&
+              (control = control_open(settings->data_dir, err)) &&
+              control_forget_subscription(control, settings->name, err);
+    control_close(control);
+    if (target)
+        connector->close(target);
+    free(who);
+    log_reader_close(reader);
+    return ok;
+}
