@@ -169,36 +169,27 @@ static bool bind_indexes(PgTarget *target, TargetTable *table, Error *err)
 static bool bind_triggers(PgTarget *target, TargetTable *table, Error *err)
 {
 #define ROOT(relation) "COALESCE(pg_catalog.pg_partition_root(" relation ")::oid, " relation ")"
-    static const char query[] = "WITH RECURSIVE me(rel) AS (SELECT " ROOT(
-        "$1::oid") "),"
-                   " firing AS (SELECT tgrelid, tgisinternal, tgconstraint FROM pg_catalog.pg_trigger"
-                   "  WHERE tgenabled::text IN ('A', CASE "
-                   "pg_catalog.current_setting('session_replication_role')"
-                   "   WHEN 'replica' THEN 'R' ELSE 'O' END)),"
-                   " links(child, parent, on_delete, on_update) AS ("
-                   "  SELECT DISTINCT " ROOT("conrelid") ", " ROOT(
-                       "confrelid") ", confdeltype::text, confupdtype::text"
-                                    "  FROM pg_catalog.pg_constraint WHERE contype = 'f' AND oid IN (SELECT "
-                                    "tgconstraint FROM firing)),"
-                                    " ancestors(rel, depth) AS (SELECT rel, 0 FROM me UNION SELECT parent, "
-                                    "depth + 1"
-                                    "  FROM ancestors JOIN links ON child = rel AND parent <> child WHERE "
-                                    "depth < 100)"
-                                    "SELECT EXISTS (SELECT FROM firing WHERE (NOT tgisinternal OR "
-                                    "tgconstraint = 0)"
-                                    "  AND " ROOT("tgrelid") " = me.rel),"
-                                                             " EXISTS (SELECT FROM links WHERE me.rel IN "
-                                                             "(child, parent)),"
-                                                             " EXISTS (SELECT FROM links WHERE child = "
-                                                             "me.rel AND parent = me.rel),"
-                                                             " EXISTS (SELECT FROM links WHERE child = "
-                                                             "me.rel AND on_delete = 'c'),"
-                                                             " EXISTS (SELECT FROM links WHERE child = me.rel"
-                                                             "  AND (on_delete IN ('n', 'd') OR on_update IN "
-                                                             "('c', 'n', 'd'))),"
-                                                             " (SELECT max(depth) FROM ancestors),"
-                                                             " EXISTS (SELECT FROM ancestors a WHERE a.rel = "
-                                                             "me.rel AND depth > 0) FROM me";
+    // clang-format off
+    static const char query[] =
+        "WITH RECURSIVE me(rel) AS (SELECT " ROOT("$1::oid") "),"
+        " firing AS (SELECT tgrelid, tgisinternal, tgconstraint FROM pg_catalog.pg_trigger"
+        "  WHERE tgenabled::text IN ('A', CASE pg_catalog.current_setting('session_replication_role')"
+        "   WHEN 'replica' THEN 'R' ELSE 'O' END)),"
+        " links(child, parent, on_delete, on_update) AS ("
+        "  SELECT DISTINCT " ROOT("conrelid") ", " ROOT("confrelid") ", confdeltype::text, confupdtype::text"
+        "  FROM pg_catalog.pg_constraint WHERE contype = 'f' AND oid IN (SELECT tgconstraint FROM firing)),"
+        " ancestors(rel, depth) AS (SELECT rel, 0 FROM me UNION SELECT parent, depth + 1"
+        "  FROM ancestors JOIN links ON child = rel AND parent <> child WHERE depth < 100)"
+        "SELECT EXISTS (SELECT FROM firing WHERE (NOT tgisinternal OR tgconstraint = 0)"
+        "  AND " ROOT("tgrelid") " = me.rel),"
+        " EXISTS (SELECT FROM links WHERE me.rel IN (child, parent)),"
+        " EXISTS (SELECT FROM links WHERE child = me.rel AND parent = me.rel),"
+        " EXISTS (SELECT FROM links WHERE child = me.rel AND on_delete = 'c'),"
+        " EXISTS (SELECT FROM links WHERE child = me.rel"
+        "  AND (on_delete IN ('n', 'd') OR on_update IN ('c', 'n', 'd'))),"
+        " (SELECT max(depth) FROM ancestors),"
+        " EXISTS (SELECT FROM ancestors a WHERE a.rel = me.rel AND depth > 0) FROM me";
+    // clang-format on
     PGresult *result = pg_target_query(target, query, PG_PARAMS(table->bound->oid), err);
     if (!result)
         return false;
