@@ -76,7 +76,7 @@ static inline Route *first_route(const Delivery *self, uint64_t table_id)
 
 #define FOR_EACH_ROUTE(route, self)                                                                          \
     for (size_t route##_id = 0; route##_id < (self)->by_table.count; route##_id++)                           \
-        for (Route *route = (self)->by_table.items[route##_id]; route; route = route->next)
+        for (Route * (route) = (self)->by_table.items[route##_id]; (route); (route) = (route)->next)
 
 /* start.c: connects, and places the reader at the bookmark. Close it also after a failure. */
 bool delivery_open(Delivery *self, Error *err);
