@@ -131,7 +131,8 @@ static bool find_first_unseen(Loader *loader, LoadJob *job, Error *err)
 static bool load(Loader *loader, LoadJob *job, Error *err)
 {
     if (!loader->scanner)
-        loader->scanner = loader->settings->connector->open_scanner(loader->settings, loader->log_id, loader->stop, err);
+        loader->scanner =
+            loader->settings->connector->open_scanner(loader->settings, loader->log_id, loader->stop, err);
     if (!loader->scanner || !(job->chunk = chunk_writer_open(loader->log_directory, err)))
         return false;
     bool ok = job->whole            ? read_whole(loader, job, err)

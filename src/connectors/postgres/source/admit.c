@@ -30,14 +30,17 @@ void pg_admit_listed(const PgOptions *options, const PgPublication *publication,
     } else if (options->settings->refresh_only) {
         return;
     } else if (listed->unlogged) {
-        error_write(why, ERROR_PERMANENT, "%s.%s is unlogged or has unlogged or foreign partitions", schema, name);
-        error_write_remedy(why, "Make it logged with ALTER TABLE ... SET LOGGED, or name it in `exclude_tables`");
+        error_write(why, ERROR_PERMANENT, "%s.%s is unlogged or has unlogged or foreign partitions", schema,
+                    name);
+        error_write_remedy(why,
+                           "Make it logged with ALTER TABLE ... SET LOGGED, or name it in `exclude_tables`");
         turn_away(options, listed, absent, admission);
     } else if (!options->own_publication && listed->published == PUBLISHED_NOT) {
         if (absent == ADMIT_REFUSED) {
             error_write(why, ERROR_PERMANENT, "%s.%s is not in publication %s", schema, name,
                         options->publication);
-            error_write_remedy(why, "Add it with ALTER PUBLICATION ... ADD TABLE, or name it in `exclude_tables`");
+            error_write_remedy(why,
+                               "Add it with ALTER PUBLICATION ... ADD TABLE, or name it in `exclude_tables`");
         }
         turn_away(options, listed, absent, admission);
     } else if (listed->filtered) {
@@ -46,7 +49,8 @@ void pg_admit_listed(const PgOptions *options, const PgPublication *publication,
         error_write_remedy(why, "Publish the whole table, and use `exclude_columns` or a mapping instead");
         turn_away(options, listed, ADMIT_REFUSED, admission);
     } else if (listed->partitioned && !options->own_publication && !publication->via_root) {
-        error_write(why, ERROR_PERMANENT, "publication %s sends the partitions of %s.%s under their own names",
+        error_write(why, ERROR_PERMANENT,
+                    "publication %s sends the partitions of %s.%s under their own names",
                     options->publication, schema, name);
         error_write_remedy(why, "Run ALTER PUBLICATION ... SET (publish_via_partition_root = true)");
         turn_away(options, listed, ADMIT_REFUSED, admission);
@@ -90,7 +94,8 @@ void pg_admit_described(const PgOptions *options, const PgDescription *descripti
                     "%s has virtual generated columns, so its updates would fail if it were published with "
                     "REPLICA IDENTITY FULL",
                     label.text);
-        error_write_remedy(why, "Give it a primary key and the default identity, or name it in `exclude_tables`");
+        error_write_remedy(why,
+                           "Give it a primary key and the default identity, or name it in `exclude_tables`");
     } else if (!listed->owned && pg_admission_alters(admission, listed)) {
         error_write(why, ERROR_PERMANENT, "%s does not own %s, and so may not %s", user, label.text,
                     admission->needs_full ? "set its replica identity" : "publish it");

@@ -27,11 +27,12 @@ bool pg_read_server(PgSession *session, PgServer *server, Error *err)
 
 bool pg_read_slot(PgSession *session, const char *name, PgSlot *slot, Error *err)
 {
-    PGresult *row = pg_query(session,
-                             "SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,"
-                             " active, plugin = 'pgoutput' AND database = current_database(),"
-                             " confirmed_flush_lsn FROM pg_replication_slots s WHERE slot_name = $1",
-                             PG_PARAMS(name), err);
+    PGresult *row =
+        pg_query(session,
+                 "SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,"
+                 " active, plugin = 'pgoutput' AND database = current_database(),"
+                 " confirmed_flush_lsn FROM pg_replication_slots s WHERE slot_name = $1",
+                 PG_PARAMS(name), err);
     if (!row)
         return false;
     *slot = (PgSlot){0};
@@ -54,7 +55,8 @@ bool pg_read_publication(PgSession *session, const PgOptions *options, PgPublica
     publication->via_root = publication->exists && pg_true(row, 0, 0);
     bool ok = !publication->exists || pg_true(row, 0, 1);
     if (!ok) {
-        error_write(err, ERROR_PERMANENT, "publication %s leaves out some kinds of change", options->publication);
+        error_write(err, ERROR_PERMANENT, "publication %s leaves out some kinds of change",
+                    options->publication);
         error_write_remedy(err,
                            "Run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate'), and "
                            "refresh the subscriptions if it has been in use",
@@ -90,7 +92,8 @@ static bool check_server(const PgServer *server, Error *err)
 {
     if (server->standby) {
         error_write(err, ERROR_TRANSIENT, "the server is a standby");
-        return error_remedy(err, "Name the primary in the URL, or list both with target_session_attrs=primary");
+        return error_remedy(err,
+                            "Name the primary in the URL, or list both with target_session_attrs=primary");
     }
     if (server->logical)
         return true;
@@ -106,8 +109,9 @@ static bool check_given_slot(const PgOptions *options, const PgSlot *slot, Error
                     !slot->exists ? "does not exist"
                     : slot->lost  ? "has been invalidated"
                                   : "is not a pgoutput slot of this database");
-        return error_remedy(err, "Make it with pg_create_logical_replication_slot(NAME, 'pgoutput'), after the "
-                                 "publication; or leave `slot` out");
+        return error_remedy(err,
+                            "Make it with pg_create_logical_replication_slot(NAME, 'pgoutput'), after the "
+                            "publication; or leave `slot` out");
     }
     if (!lsn_parse(options->settings->start, &start) || start >= slot->confirmed)
         return true;
@@ -156,7 +160,8 @@ static bool check_identity(const PgOptions *options, const PgServer *server, con
     PgIdentity identity = pg_identity_of(log->site);
     bool refresh_only = options->settings->refresh_only;
     if (!slice_equal(identity.server, slice_of(server->identity)))
-        error_write(err, ERROR_GAP, "the change log is of another database than the URL now names (%s, not %s)",
+        error_write(err, ERROR_GAP,
+                    "the change log is of another database than the URL now names (%s, not %s)",
                     log->site.name, server->site);
     else if (refresh_only != !identity.slot.size)
         error_write(err, ERROR_GAP, "`capture` has changed since the source was set up");
@@ -171,8 +176,8 @@ static bool check_identity(const PgOptions *options, const PgServer *server, con
     return error_remedy(err, "Put the setting back. %s", gap.remedy);
 }
 
-bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServer *server, const LogState *log,
-                     Error *err)
+bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServer *server,
+                     const LogState *log, Error *err)
 {
     PgSlot slot;
     PgPublication publication;
@@ -188,7 +193,8 @@ bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServe
         error_write(err, ERROR_GAP, "slot %s is gone, and with it the changes after %s", options->slot,
                     lsn_text(lsn).text);
     else if (slot.lost)
-        error_write(err, ERROR_GAP, "the server has invalidated slot %s, as it does at max_slot_wal_keep_size",
+        error_write(err, ERROR_GAP,
+                    "the server has invalidated slot %s, as it does at max_slot_wal_keep_size",
                     options->slot);
     else if (slot.confirmed > lsn)
         error_write(err, ERROR_GAP,
@@ -196,7 +202,8 @@ bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServe
                     "data directory was restored",
                     options->slot, lsn_text(slot.confirmed).text, lsn_text(lsn).text);
     else if (server->lsn < lsn)
-        error_write(err, ERROR_GAP, "the server's log ends at %s but was captured up to %s: it has been restored",
+        error_write(err, ERROR_GAP,
+                    "the server's log ends at %s but was captured up to %s: it has been restored",
                     lsn_text(server->lsn).text, lsn_text(lsn).text);
     else if (!publication.exists)
         error_write(err, ERROR_GAP, "publication %s is gone, and changes are not published without it",
@@ -234,12 +241,11 @@ bool pg_create_publications(PgSession *session, const PgOptions *options, Error 
 /* It waits for the transactions that are open, but nobody waits for it. */
 bool pg_create_slot(PgSession *session, const PgOptions *options, Error *err)
 {
-    return !options->own_slot ||
-           (pg_drop_slot(session, options, err) &&
-            pg_run(session,
-                   "SELECT pg_create_logical_replication_slot($1, 'pgoutput')"
-                   " FROM set_config('lock_timeout', '0', true)",
-                   PG_PARAMS(options->slot), err));
+    return !options->own_slot || (pg_drop_slot(session, options, err) &&
+                                  pg_run(session,
+                                         "SELECT pg_create_logical_replication_slot($1, 'pgoutput')"
+                                         " FROM set_config('lock_timeout', '0', true)",
+                                         PG_PARAMS(options->slot), err));
 }
 
 /* The server needs a moment to notice that the slot's last reader has gone. */
@@ -252,7 +258,8 @@ bool pg_drop_slot(PgSession *session, const PgOptions *options, Error *err)
         if (!slot.active || !stop_sleep(session->stop, 100 * MILLISECOND))
             break;
     }
-    return !slot.exists || pg_run(session, "SELECT pg_drop_replication_slot($1)", PG_PARAMS(options->slot), err);
+    return !slot.exists ||
+           pg_run(session, "SELECT pg_drop_replication_slot($1)", PG_PARAMS(options->slot), err);
 }
 
 bool pg_drop_publications(PgSession *session, const PgOptions *options, Error *err)

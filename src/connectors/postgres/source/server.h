@@ -25,14 +25,15 @@ typedef struct {
 bool pg_read_server(PgSession *session, PgServer *server, Error *err);
 bool pg_read_slot(PgSession *session, const char *name, PgSlot *slot, Error *err);
 /* One that leaves out a kind of change is an error. */
-bool pg_read_publication(PgSession *session, const PgOptions *options, PgPublication *publication, Error *err);
+bool pg_read_publication(PgSession *session, const PgOptions *options, PgPublication *publication,
+                         Error *err);
 /* Warns of slots with relog's kind of name that nobody reads. */
 bool pg_find_orphan_slots(PgSession *session, const PgOptions *options, Findings *findings, Error *err);
 
 /* Whether a source can be set up here, and whether one whose log is `log` can go on. */
 bool pg_check_new(PgSession *session, const PgOptions *options, const PgServer *server, Error *err);
-bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServer *server, const LogState *log,
-                     Error *err);
+bool pg_check_resume(PgSession *session, const PgOptions *options, const PgServer *server,
+                     const LogState *log, Error *err);
 /* Makes `err`, whose cause is set, a gap with its remedy. */
 bool pg_gap(const PgOptions *options, Error *err);
 

@@ -27,7 +27,8 @@ void pg_stream_close(PgStream *stream);
 
 /* Never waits. */
 bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err);
-/* After FRAME_NONE. While `behind`, it lets the server fill whole packets rather than send each message alone.
+/* After FRAME_NONE. While `behind`, it lets the server fill whole packets rather than send each message
+ * alone.
  */
 bool pg_stream_wait(PgStream *stream, bool behind, Micros timeout, Error *err);
 /* Tells the server `confirmed`; with `ask`, it answers how far it has read. */

@@ -1,0 +1,101 @@
+/* A running PostgreSQL source, shared by the files that implement it. It belongs to the capture thread. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/source.h"
+#include "connectors/postgres/source/historic.h"
+#include "connectors/postgres/source/stream.h"
+#include "connectors/postgres/source/survey.h"
+
+/* What the stream last said of a table, and which of the change log's tables that is. */
+typedef struct {
+    PgLoggedTable logged;
+    bool resolved;
+    const Table *table; /* retained; NULL if it is not captured */
+    int *places;        /* for each logged column its index in `table`, or -1 */
+    Cell *before, *after;
+    bool partitioned, full_identity, has_enums;
+    bool distrusted; /* a refresh has been called for, because a change could not be used */
+    Arena arena;
+} PgRelation;
+
+typedef struct {
+    bool open;
+    bool repeated; /* the change log has it already */
+    bool has_changes;
+    uint32_t xid;
+    uint64_t commit_lsn;
+    Micros commit_time;
+} PgTransaction;
+
+/* A survey's changes wait until the stream has delivered all that was written under the old definitions. */
+typedef struct {
+    PgSurvey survey;
+    bool waiting;
+    uint64_t bound, barrier;
+    uint64_t asked, passed; /* barriers */
+    Micros due, not_before;
+    Map rows;      /* a uint64_t for each oid, in `arena` */
+    Map announced; /* the findings that have been in the message log */
+    Arena arena;
+    char warning[1024];
+} PgWatch;
+
+struct Source {
+    PgOptions options;
+    LogWriter *log;
+    const char *who;
+    const Stop *stop;
+    PgSession catalog;
+    PgStream stream;
+    PgWatch watch;
+
+    PgPosition position; /* may be past the change log's, by what held no changes */
+    Buffer position_bytes;
+    PgTransaction transaction;
+    bool catching_up; /* the server is resending what precedes `position` */
+    bool awaits_last; /* and the last transaction with changes has yet to come again */
+
+    Map relations; /* PgRelation by oid */
+    uint64_t types_checked_lsn;
+    char types_fingerprint[40];
+
+    uint64_t wanted_lsn; /* the highest bound that someone waits for */
+    uint64_t server_lsn, changes;
+    bool behind;
+    Micros next_ask, next_checkpoint, paused_since;
+};
+
+/* setup.c */
+bool pg_set_up(Source *self, Error *err);
+bool pg_resume(Source *self, Error *err);
+
+/* watch.c. These stand between transactions. */
+bool pg_watch_tables(Source *self, Error *err);
+/* Takes over a survey that has just been made, and logs its changes at once. */
+bool pg_watch_start(Source *self, PgSurvey *survey, Error *err);
+void pg_watch_free(PgWatch *watch);
+
+/* decode.c */
+bool pg_decode(Source *self, const PgFrame *frame, Error *err);
+/* Opens the stream's transaction in the change log, unless it is open. */
+bool pg_log_begin(Source *self, Error *err);
+
+/* relation.c */
+bool pg_relation_read(Source *self, Decoder *in, Error *err);
+/* Inside a transaction, which gains the table's new definition if there is one. */
+PgRelation *pg_relation_resolve(Source *self, uint32_t oid, Error *err);
+bool pg_relation_distrust(Source *self, PgRelation *relation, Error *err);
+/* After the change log's tables have changed. */
+void pg_relations_review(Source *self);
+void pg_relations_free(Source *self);
+
+static inline const Catalog *pg_logged_tables(const Source *self)
+{
+    return &log_writer_state(self->log)->catalog;
+}
+
+static inline SourcePosition pg_stored_position(Source *self)
+{
+    return pg_position_store(&self->position, &self->position_bytes);
+}

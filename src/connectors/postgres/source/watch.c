@@ -1,0 +1,142 @@
+/* Surveys the tables now and then and for each barrier, and logs what it finds at the right place. */
+#include "base/message.h"
+#include "connectors/postgres/source/snapshot.h"
+#include "connectors/postgres/source/state.h"
+
+#include <stdio.h>
+
+#define SURVEY_INTERVAL (5 * SECOND)
+
+enum { SURVEY_SHARE = 50 }; /* unasked, surveys take at most one part in this many of the time */
+
+static void announce(Source *self, const Findings *findings)
+{
+    PgWatch *watch = &self->watch;
+    Map announced = {0};
+    watch->warning[0] = '\0';
+    for (const Finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
+        Error detail = finding->detail;
+        if (finding->is_problem)
+            error_write_context(&detail, "not captured");
+        if (!map_get(&watch->announced, slice_of(detail.message)))
+            message_error(LEVEL_WARNING, self->who, "table", &detail);
+        map_put(&announced, slice_of(detail.message), self);
+        if (finding->is_problem && !*watch->warning)
+            snprintf(watch->warning, sizeof watch->warning, "%.600s. %.400s", detail.message, detail.remedy);
+    }
+    map_free(&watch->announced);
+    watch->announced = announced;
+}
+
+static void take_survey(Source *self)
+{
+    PgWatch *watch = &self->watch;
+    announce(self, &watch->survey.findings);
+    map_free(&watch->rows);
+    arena_reset(&watch->arena);
+    for (size_t i = 0; i < watch->survey.listing.count; i++) {
+        const PgListed *listed = &watch->survey.listing.items[i];
+        uint64_t *rows = arena_alloc(&watch->arena, sizeof *rows);
+        *rows = listed->rows;
+        map_put(&watch->rows, KEY_OF(listed->oid), rows);
+    }
+}
+
+/* The stream may have defined the table since the survey. If it had that from the catalog, it is the newer.
+ */
+static bool log_change_of(Source *self, const PgRedefinition *change, bool *complete, Error *err)
+{
+    const Catalog *catalog = pg_logged_tables(self);
+    Table *next = change->next;
+    const Table *now =
+        change->previous ? catalog_get(catalog, next->id) : pg_find_table(catalog, pg_table_oid(next));
+    if (now != change->previous) {
+        Arena arena = {0};
+        *complete &= *pg_notes_of(now, &arena).fingerprint && now->dropped == next->dropped &&
+                     text_equal(now->schema, next->schema) && text_equal(now->name, next->name);
+        arena_free(&arena);
+        return true;
+    }
+    if (!now)
+        next->id = catalog_next_id(catalog);
+    return log_table(self->log, next, err);
+}
+
+/* Drops come first and new tables last, so that names are free by the time they are taken. */
+static int rank_of(const PgRedefinition *change)
+{
+    return change->next->dropped ? 0 : change->previous ? 1 : 2;
+}
+
+static bool log_survey(Source *self, Error *err)
+{
+    PgWatch *watch = &self->watch;
+    const PgSurvey *survey = &watch->survey;
+    bool complete = !survey->incomplete;
+    bool ok = log_begin(self->log, &(Transaction){.commit_time = clock_now()}, err);
+    for (int rank = 0; rank <= 2; rank++)
+        for (size_t i = 0; ok && i < survey->changes.count; i++)
+            if (rank_of(&survey->changes.items[i]) == rank)
+                ok = log_change_of(self, &survey->changes.items[i], &complete, err);
+    ok = ok && log_commit(self->log, pg_stored_position(self), err);
+    if (survey->changes.count)
+        pg_relations_review(self);
+    if (complete)
+        watch->passed = watch->barrier;
+    else
+        watch->due = watch->not_before = clock_steady() + (survey->incomplete ? SECOND : 0);
+    watch->waiting = false;
+    pg_survey_free(&watch->survey);
+    return ok;
+}
+
+static bool survey_now(Source *self, Error *err)
+{
+    PgWatch *watch = &self->watch;
+    Micros start = clock_steady();
+    PgServer server;
+    PgSurveyRequest request = {&self->options, pg_logged_tables(self), .alter = true, .who = self->who};
+    if (!pg_survey(&self->catalog, &request, &watch->survey, err) ||
+        !pg_read_server(&self->catalog, &server, err))
+        return false;
+    self->server_lsn = server.lsn;
+    take_survey(self);
+    Micros rest = watch->survey.changes.count ? 0 : SURVEY_SHARE * (clock_steady() - start);
+    watch->due = clock_steady() + (rest > SURVEY_INTERVAL ? rest : SURVEY_INTERVAL);
+    watch->barrier = watch->asked;
+    watch->waiting = watch->survey.changes.count || watch->barrier > watch->passed;
+    if (!watch->waiting)
+        pg_survey_free(&watch->survey);
+    if (!watch->waiting || self->options.settings->refresh_only)
+        return true;
+    if (!pg_take_bound(&self->catalog, &watch->bound, err))
+        return false;
+    self->wanted_lsn = watch->bound;
+    return true;
+}
+
+bool pg_watch_tables(Source *self, Error *err)
+{
+    PgWatch *watch = &self->watch;
+    Micros due = watch->asked > watch->passed ? watch->not_before : watch->due;
+    if (!watch->waiting && clock_steady() >= due && !survey_now(self, err))
+        return false;
+    return !watch->waiting || self->catching_up || self->position.lsn < watch->bound || log_survey(self, err);
+}
+
+bool pg_watch_start(Source *self, PgSurvey *survey, Error *err)
+{
+    self->watch.survey = *survey;
+    *survey = (PgSurvey){0};
+    self->watch.due = clock_steady() + SURVEY_INTERVAL;
+    take_survey(self);
+    return log_survey(self, err);
+}
+
+void pg_watch_free(PgWatch *watch)
+{
+    pg_survey_free(&watch->survey);
+    map_free(&watch->rows);
+    map_free(&watch->announced);
+    arena_free(&watch->arena);
+}
