@@ -21,7 +21,7 @@ bool batch_start(Delivery *self, Error *err)
 void delivery_report(Delivery *self, bool now)
 {
     WorkerStatus *status = reporter_status(self->reporter);
-    bool set_up = !self->routes_outdated && !self->tables_unseen;
+    bool set_up = !self->routes_outdated && !self->tables_unseen && !self->misfits.list.count;
     if (set_up)
         status->state = self->loads.pending ? STATE_LOADING : STATE_STREAMING;
     /* Whatever lies between the bookmark and here holds nothing for the target. */
@@ -50,7 +50,7 @@ bool batch_commit(Delivery *self, Error *err)
     self->bookmark = self->position;
     WorkerStatus *status = reporter_status(self->reporter);
     status->changes += done.changes;
-    status->bad_values += self->connector->take_bad_values(self->target);
+    status->bad_values += done.bad_values + self->connector->take_bad_values(self->target);
     /* Capture makes more chunks only as the hold passes the earlier ones. */
     bool loading = done.chunks || self->loads.changed;
     if (!load_publish_requests(self, err) || !move_hold(self, loading, err))

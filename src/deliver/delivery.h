@@ -3,7 +3,8 @@
  * and a new one starts from the target's bookmark and notes. */
 #pragma once
 
-#include "deliver/mapping.h"
+#include "deliver/binding.h"
+#include "deliver/lookups.h"
 #include "deliver/notes.h"
 #include "log/reader.h"
 
@@ -11,10 +12,12 @@
 typedef struct Route {
     struct Route *next; /* of the same source table */
     RouteNote note;
-    const Table *source; /* retained; this and the rest are set once it is prepared */
-    Mapping mapping;
-    TargetTable *table;
+    const Mapping *mapping; /* that it stands for, as of the last look at the catalog */
+    const Table *source;    /* retained; this and the rest are set once it is prepared */
+    Binding binding;
+    TargetTable *table; /* NULL while it is held */
     char *target_name;
+    bool held; /* as a misfit, until the catalog changes */
     bool load_whole;
     int load_rank;
 } Route;
@@ -29,7 +32,7 @@ typedef struct {
     bool open; /* something has been written */
     bool careful;
     Micros began;
-    uint64_t changes;
+    uint64_t changes, bad_values;
     unsigned chunks, prepared;
 } Batch;
 
@@ -42,6 +45,18 @@ typedef struct {
 } Loads;
 
 typedef struct {
+    uint32_t table_id;
+    bool needs_changes; /* no refresh would make up for those that it missed */
+    Error why;
+} Misfit;
+
+typedef struct {
+    ARRAY(Misfit) list;
+    uint64_t ticket; /* of the barrier that they must fit by, or 0 */
+    Micros asked_at;
+} Misfits;
+
+typedef struct {
     const SubscriptionSettings *settings;
     const TargetConnector *connector;
     Reporter *reporter;
@@ -50,6 +65,7 @@ typedef struct {
     const char *log_directory;
     LogReader *reader;
     Target *target;
+    Lookups *lookups;
 
     Token bookmark; /* as committed; unset if the target has none */
     Token position; /* the end of the last whole transaction or refresh event taken */
@@ -60,7 +76,8 @@ typedef struct {
 
     Notes notes;             /* less those of routes */
     ARRAY(Route *) by_table; /* table N's first route is at N */
-    Map by_target_name;
+    Map by_target_name;      /* one of the routes that fill each table */
+    Misfits misfits;
     bool routes_outdated; /* the catalog has changed since the prepared routes were made to match it */
     bool tables_unseen;   /* it may have tables that lack their routes */
     Loads loads;
@@ -101,26 +118,44 @@ static inline bool batch_ensure(Delivery *self, Error *err)
     return self->batch.open || batch_start(self, err);
 }
 
+static inline const char *delivery_site(const Delivery *self)
+{
+    return log_reader_state(self->reader)->site.name;
+}
+
+/* route_rows.c. A batch must be open. */
+bool route_write_mapped(Delivery *self, Route *route, const Change *change, const Transaction *transaction,
+                        Token token, Error *err);
+/* Removes the route's rows, or only those without the mark if `unmarked_by` is not 0. */
+bool route_remove(Delivery *self, Route *route, uint64_t unmarked_by, Micros time, Error *err);
+
 /* Hands a source's change to the route. A batch must be open. */
 static inline bool route_write(Delivery *self, Route *route, const Change *change,
                                const Transaction *transaction, Token token, Error *err)
 {
     self->batch.changes++;
-    if (change->op == OP_TRUNCATE)
-        return self->connector->remove(self->target, route->table, &(Removal){0}, err);
-    Change mapped[MOST_MAPPED_CHANGES];
-    size_t count = mapping_apply(&route->mapping, change, mapped);
-    for (size_t i = 0; i < count; i++)
-        if (!self->connector->write(self->target, route->table, &mapped[i], transaction, token, err))
-            return false;
-    return true;
+    if (!route->binding.plan.is_identity || change->op == OP_TRUNCATE)
+        return route_write_mapped(self, route, change, transaction, token, err);
+    Change same = {change->op, route->binding.spec.shape, change->before, change->after};
+    return self->connector->write(self->target, route->table, &same, transaction, token, err);
 }
+
+/* misfit.c: mappings that cannot be used at this point of the log. */
+void misfit_add(Delivery *self, uint32_t table_id, bool needs_changes, const Error *why);
+/* `err` says why. The route is left without a table. */
+bool misfit_hold_route(Delivery *self, Route *route, Error *err);
+/* Whether a change of this table may go by. */
+bool misfits_let_pass(const Delivery *self, uint32_t table_id, Error *err);
+/* Between transactions: fails once waiting can no longer help. */
+bool misfits_poll(Delivery *self, Error *err);
 
 /* route.c: one route's life. */
 Route *route_add(Delivery *self, RouteNote note); /* takes over the note's shape */
 /* Prepares it for the table's present definition, and asks for a refresh if its rows are then in doubt. */
 bool route_update(Delivery *self, Route *route, const Table *source, Error *err);
-bool route_create(Delivery *self, const Table *source, uint32_t ordinal, Error *err);
+bool route_create(Delivery *self, const Table *source, const Mapping *mapping, Error *err);
+/* Gives its table back to the target. */
+bool route_release(Delivery *self, Route *route, Error *err);
 /* Frees it. Its table and rows stay in the target. */
 bool route_retire(Delivery *self, Route *route, Error *err);
 /* Stores its note, and puts its table in the phase that follows from it. */

@@ -40,19 +40,19 @@ static bool start_loading(Delivery *self, Route *route, Error *err)
         return false;
     note->stage = STAGE_LOADING;
     note->follows = note->owned = true;
-    note->marked = !empty && note->shape->key.count > 0;
+    bool keeps_rows = !empty && route->binding.plan.keeps_stale_rows;
+    note->marked = !empty && !keeps_rows && note->shape->key.count > 0;
     if (!route_save(self, route, err))
         return false;
-    return note->marked ||
-           ((empty || self->connector->remove(self->target, route->table, &(Removal){0}, err)) &&
+    return note->marked || keeps_rows ||
+           ((empty || route_remove(self, route, 0, clock_now(), err)) &&
             self->connector->set_phase(self->target, route->table, PHASE_FILL, 0, err));
 }
 
 static bool finish_loading(Delivery *self, Route *route, Error *err)
 {
     RouteNote *note = &route->note;
-    Removal sweep = {.unmarked_by = note->refresh_id};
-    if (note->marked && !(self->connector->remove(self->target, route->table, &sweep, err) &&
+    if (note->marked && !(route_remove(self, route, note->refresh_id, clock_now(), err) &&
                           self->connector->drop_marks(self->target, note->refresh_id, err)))
         return false;
     note->marked = false;
@@ -174,7 +174,7 @@ static bool store_requests(Delivery *self, Route *const *routes, size_t count, E
 bool load_publish_requests(Delivery *self, Error *err)
 {
     /* The order is known only once every table is prepared. */
-    if (!self->loads.changed || self->routes_outdated || self->tables_unseen)
+    if (!self->loads.changed || self->routes_outdated || self->tables_unseen || self->misfits.list.count)
         return true;
     ARRAY(Route *) pending = {0};
     FOR_EACH_ROUTE (route, self)

@@ -1,4 +1,5 @@
 /* A route's life: created, altered with its source table, retired. */
+#include "base/message.h"
 #include "deliver/delivery.h"
 #include "deliver/overwrite.h"
 
@@ -19,7 +20,7 @@ void route_free(Route *route)
 {
     table_release(route->note.shape);
     table_release(route->source);
-    mapping_free(&route->mapping);
+    binding_close(&route->binding);
     free(route->target_name);
     free(route);
 }
@@ -53,9 +54,10 @@ bool route_save(Delivery *self, Route *route, Error *err)
 
 bool route_check_rows(Delivery *self, Route *route, bool *empty, Error *err)
 {
-    if (!batch_ensure(self, err) || !self->connector->is_empty(self->target, route->table, empty, err))
+    if (!batch_ensure(self, err) ||
+        !binding_is_empty(&route->binding, self->connector, self->target, route->table, empty, err))
         return false;
-    if (*empty || route->note.owned)
+    if (*empty || route->note.owned || route->binding.spec.mode == WRITE_APPEND)
         return true;
     error_set(err, ERROR_PERMANENT, "table %s already has rows in the target",
               table_label(route->note.shape).text);
@@ -63,38 +65,48 @@ bool route_check_rows(Delivery *self, Route *route, bool *empty, Error *err)
                         self->settings->name);
 }
 
-static bool release(Delivery *self, Route *route, Error *err)
+static bool fills_same_table(const Route *other, const Route *route)
+{
+    return other != route && other->table && text_equal(other->target_name, route->target_name);
+}
+
+bool route_release(Delivery *self, Route *route, Error *err)
 {
     if (!route->table)
         return true;
     TargetTable *table = route->table;
     route->table = NULL;
-    if (map_get(&self->by_target_name, slice_of(route->target_name)) == route)
-        map_put(&self->by_target_name, slice_of(route->target_name), NULL);
+    if (map_get(&self->by_target_name, slice_of(route->target_name)) == route) {
+        Route *heir = NULL;
+        FOR_EACH_ROUTE (other, self)
+            heir = fills_same_table(other, route) ? other : heir;
+        map_put(&self->by_target_name, slice_of(route->target_name), heir);
+    }
     return self->connector->release(self->target, table, err);
 }
 
 static bool claim_name(Delivery *self, Route *route, Error *err)
 {
     MapEntry *entry = map_entry(&self->by_target_name, slice_of(route->target_name));
-    const Route *other = entry->value;
-    if (!other) {
+    if (!entry->value) {
         entry->value = route;
         return true;
     }
-    error_set(err, ERROR_PERMANENT, "tables %s and %s would both be %s in the target",
-              table_label(other->source).text, table_label(route->source).text, route->target_name);
-    return error_remedy(err, "Leave one of them out with the subscription's `exclude_tables`");
+    FOR_EACH_ROUTE (other, self)
+        if (fills_same_table(other, route) &&
+            !bindings_may_share(&other->binding, other->source, &route->binding, route->source, err))
+            return false;
+    return true;
 }
 
 /* Alters the target's table from the note's shape, if it has one, to `shape`. */
 static bool prepare(Delivery *self, Route *route, const Table *shape, bool *inexact, Error *err)
 {
-    TableSpec spec = route->mapping.spec;
+    TableSpec spec = route->binding.spec;
     spec.shape = shape;
     spec.previous = route->note.shape;
     TableFacts facts;
-    if (!batch_ensure(self, err) || !release(self, route, err) ||
+    if (!batch_ensure(self, err) || !route_release(self, route, err) ||
         !(route->table = self->connector->prepare(self->target, &spec, &facts, err)))
         return false;
     self->batch.prepared++;
@@ -108,12 +120,36 @@ static bool prepare(Delivery *self, Route *route, const Table *shape, bool *inex
     return claim_name(self, route, err);
 }
 
-static void bind(Route *route, const Table *source)
+/* A mapping that is new to the table must not start on what it would later stop at. */
+static bool bind(Delivery *self, Binding *binding, const Mapping *mapping, const Table *source, bool is_new,
+                 Error *err)
+{
+    if (!binding_open(binding, mapping, source, delivery_site(self), lookups_reader(self->lookups), err))
+        return false;
+    Findings findings = {0};
+    bool ok = true;
+    if (is_new)
+        mapper_check(binding->mapper, &findings);
+    for (size_t i = 0; ok && i < findings.count; i++) {
+        ok = !findings.items[i].is_problem;
+        if (ok)
+            message_error(LEVEL_WARNING, reporter_who(self->reporter), "mapping", &findings.items[i].detail);
+        else
+            *err = findings.items[i].detail;
+    }
+    ARRAY_FREE(findings);
+    if (!ok)
+        binding_close(binding);
+    return ok;
+}
+
+static void adopt(Route *route, const Table *source, Binding binding)
 {
     table_release(route->source);
     route->source = table_retain(source);
-    mapping_free(&route->mapping);
-    route->mapping = mapping_bind(source);
+    binding_close(&route->binding);
+    route->binding = binding;
+    route->mapping = binding.mapping;
 }
 
 static bool may_overwrite(const Delivery *self, const Table *source)
@@ -124,7 +160,7 @@ static bool may_overwrite(const Delivery *self, const Table *source)
 /* Apart from other alterations, so that a doubt can only mean that the name was another table's already. */
 static bool rename_table(Delivery *self, Route *route, bool *inexact, Error *err)
 {
-    const Table *shape = route->mapping.spec.shape;
+    const Table *shape = route->binding.spec.shape;
     Table *renamed = table_copy(route->note.shape);
     renamed->schema = arena_string(&renamed->arena, shape->schema);
     renamed->name = arena_string(&renamed->arena, shape->name);
@@ -149,19 +185,29 @@ static bool same_key(const Table *a, const Table *b)
 bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
 {
     RouteNote *note = &route->note;
-    bind(route, source);
-    const Table *shape = route->mapping.spec.shape;
-    bool altered = !table_same_definition(note->shape, shape);
+    bool remapped = note->fingerprint != mapping_fingerprint(route->mapping);
+    Binding binding;
+    if (!bind(self, &binding, route->mapping, source, remapped, err))
+        return err->kind == ERROR_USAGE && misfit_hold_route(self, route, err);
+    adopt(route, source, binding);
+    const Table *shape = binding.spec.shape;
+    if (remapped) {
+        const Table *last = note->shape;
+        note->shape = shape_keeping_names(last, shape);
+        table_release(last);
+    }
+    bool altered = remapped || !table_same_definition(note->shape, shape);
     bool rekeyed = !same_key(note->shape, shape);
     bool inexact = false;
     if ((!same_table_name(note->shape, shape) && !rename_table(self, route, &inexact, err)) ||
         !prepare(self, route, shape, &inexact, err))
         return false;
     bool refresh_unfit = note->stage != STAGE_READY && (rekeyed || note->whole != route->load_whole);
-    bool stale = inexact || refresh_unfit || note->generation != source->generation ||
-                 note->fingerprint != route->mapping.fingerprint;
+    bool is_history = binding.spec.mode == WRITE_APPEND;
+    bool stale =
+        ((inexact || remapped) && !is_history) || refresh_unfit || note->generation != source->generation;
     note->generation = source->generation;
-    note->fingerprint = route->mapping.fingerprint;
+    note->fingerprint = route->binding.fingerprint;
     if (stale)
         return load_request(self, route, err);
     return altered ? route_save(self, route, err) : restore_phase(self, route, err);
@@ -174,18 +220,47 @@ static bool set_retired(Delivery *self, const Table *shape, const RouteNote *las
     return store_note(self, name, last, err);
 }
 
-bool route_create(Delivery *self, const Table *source, uint32_t ordinal, Error *err)
+static uint32_t unused_ordinal(const Delivery *self, uint32_t table_id)
 {
-    Route *route = route_add(
-        self, (RouteNote){.table_id = source->id, .ordinal = ordinal, .generation = source->generation});
+    uint32_t ordinal = 0;
+    for (const Route *route = first_route(self, table_id); route; route = route->next)
+        ordinal += route->note.ordinal == ordinal;
+    return ordinal;
+}
+
+/* Not even a refresh may take the rows of an audit. */
+static bool require_no_history(Delivery *self, Route *route, Error *err)
+{
+    bool empty = false;
+    if (!self->connector->is_empty(self->target, route->table, &empty, err))
+        return false;
+    if (empty)
+        return true;
+    error_set(err, ERROR_PERMANENT, "table %s holds what `mode: audit` has recorded",
+              table_label(route->note.shape).text);
+    return error_remedy(err, "Choose another name with `as`, or rename or drop that table in the target");
+}
+
+bool route_create(Delivery *self, const Table *source, const Mapping *mapping, Error *err)
+{
+    Binding binding;
+    if (!bind(self, &binding, mapping, source, true, err)) {
+        misfit_add(self, source->id, !self->settings->initial_load, err);
+        return err->kind == ERROR_USAGE;
+    }
+    Route *route = route_add(self, (RouteNote){.table_id = source->id,
+                                               .ordinal = unused_ordinal(self, source->id),
+                                               .generation = source->generation});
     RouteNote *note = &route->note;
-    bind(route, source);
-    note->fingerprint = route->mapping.fingerprint;
-    const Table *shape = route->mapping.spec.shape, *retired = notes_retired(&self->notes, shape);
+    adopt(route, source, binding);
+    note->fingerprint = route->binding.fingerprint;
+    const Table *shape = route->binding.spec.shape, *retired = notes_retired(&self->notes, shape);
     note->owned = retired || may_overwrite(self, source);
-    note->shape = retired ? shape_matched_by_name(retired, shape) : NULL;
+    bool was_history = retired && shape_is_audit(retired), is_history = shape_is_audit(shape);
+    note->shape = retired && was_history == is_history ? shape_matched_by_name(retired, shape) : NULL;
     bool inexact = false, empty = false;
-    if ((retired && !set_retired(self, shape, NULL, err)) || !prepare(self, route, shape, &inexact, err))
+    if ((retired && !set_retired(self, shape, NULL, err)) || !prepare(self, route, shape, &inexact, err) ||
+        (was_history && !is_history && !require_no_history(self, route, err)))
         return false;
     if (note->owned || self->settings->initial_load)
         return route_check_rows(self, route, &empty, err) && load_request(self, route, err);
@@ -197,7 +272,7 @@ bool route_create(Delivery *self, const Table *source, uint32_t ordinal, Error *
 bool route_retire(Delivery *self, Route *route, Error *err)
 {
     const RouteNote *note = &route->note;
-    if (!batch_ensure(self, err) || !release(self, route, err) || !load_cancel(self, route, err) ||
+    if (!batch_ensure(self, err) || !route_release(self, route, err) || !load_cancel(self, route, err) ||
         !store_note(self, route_note_name(note), NULL, err) ||
         (note->owned && !set_retired(self, note->shape, note, err)))
         return false;

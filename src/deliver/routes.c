@@ -1,5 +1,6 @@
 /* Keeps the set of routes in step with the log's catalog and the subscription's selection. */
 #include "deliver/delivery.h"
+#include "deliver/pairing.h"
 
 /* PostgreSQL holds locks on each table until the commit, and has room for only some thousands. */
 enum { MOST_PREPARED = 100 };
@@ -20,22 +21,51 @@ static bool make_room(Delivery *self, bool between, Error *err)
            (!between || self->batch.prepared < MOST_PREPARED || batch_commit(self, err));
 }
 
+static void pair_routes(Delivery *self, Route *first)
+{
+    ARRAY(Pair) pairs = {0};
+    for (Route *route = first; route; route = route->next)
+        ARRAY_PUSH(pairs, (Pair){.note = &route->note});
+    pair_with_mappings(self->settings, source_of(self, first), pairs.items, pairs.count);
+    const Pair *pair = pairs.items;
+    for (Route *route = first; route; route = route->next)
+        route->mapping = pair++->mapping;
+    ARRAY_FREE(pairs);
+}
+
+/* Finds each route's mapping, retires the routes that are left without, and holds those whose has changed. */
 static bool retire_unwanted(Delivery *self, Error *err)
 {
-    for (size_t id = 0; id < self->by_table.count; id++)
-        for (Route *route = first_route(self, id), *next = NULL; route; route = next) {
+    for (size_t id = 0; id < self->by_table.count; id++) {
+        Route *route = first_route(self, id);
+        const Table *source = route ? source_of(self, route) : NULL;
+        if (route && (!route->table || route->next || route->source != source))
+            pair_routes(self, route);
+        for (Route *next = NULL; route; route = next) {
             next = route->next;
-            if (route->note.ordinal >= mapping_count(self->settings, source_of(self, route)) &&
-                !route_retire(self, route, err))
+            route->held = false;
+            Pair pair = {&route->note, route->mapping};
+            bool ok = true;
+            if (route->table && route->source == source)
+                continue;
+            if (pair.mapping && !pair_check(self->settings, source, pair, err))
+                ok = misfit_hold_route(self, route, err);
+            else if (!pair.mapping || pair_leaves_table(source, pair))
+                ok = route_retire(self, route, err);
+            if (!ok)
                 return false;
         }
+    }
     return true;
 }
 
 static bool is_outdated(const Delivery *self, Route *route)
 {
     const Table *source = source_of(self, route);
-    if (!route->table || (source != route->source && !table_same_definition(source, route->source)))
+    if (route->held)
+        return false;
+    if (!route->table || route->mapping != route->binding.mapping ||
+        (source != route->source && !table_same_definition(source, route->source)))
         return true;
     /* The next comparison is then one of pointers. */
     table_retain(source);
@@ -49,8 +79,8 @@ typedef enum { NAME_FREE, NAME_IN_USE, NAME_RETIRED } NameState;
 /* Of the name that the route's table is to have in the target. */
 static NameState name_state(const Delivery *self, const Route *route)
 {
-    Mapping mapping = mapping_bind(source_of(self, route));
-    const Table *shape = mapping.spec.shape;
+    Table *shape = table_new();
+    mapping_name_table(route->mapping, source_of(self, route), shape);
     NameState state = NAME_FREE;
     if (!same_table_name(shape, route->note.shape)) {
         state = notes_retired(&self->notes, shape) ? NAME_RETIRED : NAME_FREE;
@@ -58,7 +88,7 @@ static NameState name_state(const Delivery *self, const Route *route)
             if (same_table_name(other->note.shape, shape))
                 state = NAME_IN_USE;
     }
-    mapping_free(&mapping);
+    table_release(shape);
     return state;
 }
 
@@ -100,10 +130,10 @@ static bool update_outdated(Delivery *self, bool between, Error *err)
     }
 }
 
-static bool has_route(const Delivery *self, uint32_t table_id, uint32_t ordinal)
+static bool has_route(const Delivery *self, uint32_t table_id, const Mapping *mapping)
 {
     const Route *route = first_route(self, table_id);
-    while (route && route->note.ordinal != ordinal)
+    while (route && route->mapping != mapping)
         route = route->next;
     return route != NULL;
 }
@@ -113,10 +143,10 @@ static bool create_missing(Delivery *self, bool between, Error *err)
     const Catalog *catalog = catalog_of(self);
     for (uint32_t id = 1; id < catalog_next_id(catalog); id++) {
         const Table *source = catalog_get(catalog, id);
-        uint32_t count = mapping_count(self->settings, source);
-        for (uint32_t ordinal = 0; ordinal < count; ordinal++)
-            if (!has_route(self, id, ordinal) &&
-                !(route_create(self, source, ordinal, err) && make_room(self, between, err)))
+        for (const Mapping *mapping = NULL;
+             (mapping = subscription_next_mapping(self->settings, source, mapping));)
+            if (!has_route(self, id, mapping) &&
+                !(route_create(self, source, mapping, err) && make_room(self, between, err)))
                 return false;
     }
     return true;
@@ -126,6 +156,7 @@ bool routes_follow_catalog(Delivery *self, bool between, Error *err)
 {
     /* A table that will be loaded has no use for this transaction's changes, so it can wait for the end. */
     bool creates = between || !self->settings->initial_load;
+    self->misfits.list.count = 0;
     if (!retire_unwanted(self, err) || !update_outdated(self, between, err) ||
         (creates && !create_missing(self, between, err)))
         return false;

@@ -91,6 +91,7 @@ static bool place(Delivery *self, Error *err)
 
 bool delivery_open(Delivery *self, Error *err)
 {
+    self->lookups = lookups_new(self->settings, self->stop);
     self->routes_outdated = self->tables_unseen = self->loads.changed = true;
     /* Commands come before the tables, since one may be the remedy for a table that is refused. */
     return await_site(self, err) && resume(self, err) && place(self, err) && obey_commands(self, err) &&
@@ -108,6 +109,8 @@ void delivery_close(Delivery *self)
             route_free(route);
         }
     ARRAY_FREE(self->by_table);
+    ARRAY_FREE(self->misfits.list);
+    lookups_free(self->lookups);
     map_free(&self->by_target_name);
     notes_free(&self->notes);
 }

@@ -9,8 +9,10 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
 {
     if (self->routes_outdated && !routes_follow_catalog(self, false, err))
         return false;
+    if (self->misfits.list.count && !misfits_let_pass(self, entry->change.table->id, err))
+        return false;
     for (Route *route = first_route(self, entry->change.table->id); route; route = route->next)
-        if (route->note.follows &&
+        if (route->note.follows && !route->held &&
             !(batch_ensure(self, err) &&
               route_write(self, route, &entry->change, entry->transaction, entry->token, err)))
             return false;
@@ -20,7 +22,7 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
 static bool poll_commands(Delivery *self, Error *err)
 {
     return !clock_due(&self->next_poll, POLL_INTERVAL) ||
-           (stop_check(self->stop, err) && obey_commands(self, err));
+           (stop_check(self->stop, err) && obey_commands(self, err) && misfits_poll(self, err));
 }
 
 /* After a transaction or a refresh event. */

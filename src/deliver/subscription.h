@@ -3,8 +3,9 @@
 #pragma once
 
 #include "control/status.h"
+#include "deliver/lookup_connector.h"
 #include "deliver/target.h"
-#include "model/pattern.h"
+#include "mapping/mapping.h"
 
 typedef struct {
     const char *name;
@@ -14,6 +15,9 @@ typedef struct {
     TableSelection tables;
     bool initial_load;
     const char *start; /* "now", "earliest", or a token */
+    Mappings mappings;
+    const LookupDatabase *lookup_databases; /* all that the mappings name */
+    size_t lookup_database_count;
 } SubscriptionSettings;
 
 /* Fixes where a new subscription starts and holds the log from there. Call it before capture starts, so that

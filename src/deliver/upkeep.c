@@ -1,6 +1,7 @@
 /* What can be done to a subscription from outside its thread: check, drop, and leave it a command. */
+#include "deliver/check_mappings.h"
 #include "deliver/command.h"
-#include "deliver/mapping.h"
+#include "deliver/lookups.h"
 #include "deliver/notes.h"
 #include "deliver/overwrite.h"
 #include "log/reader.h"
@@ -28,7 +29,8 @@ static bool matches_any(const SubscriptionSettings *settings, const Catalog *tab
 {
     for (uint32_t id = 1; id < catalog_next_id(tables); id++) {
         const Table *table = catalog_get(tables, id);
-        if (mapping_count(settings, table) && pattern_matches_table(pattern, table->schema, table->name))
+        if (subscription_selects(settings, table) &&
+            pattern_matches_table(pattern, table->schema, table->name))
             return true;
     }
     return false;
@@ -87,26 +89,22 @@ static bool gains_columns(const Table *last, const Table *shape)
 static void check_tables(const SubscriptionSettings *settings, Target *target, const Notes *notes,
                          const Catalog *tables, Findings *findings)
 {
-    ARRAY(Mapping) mappings = {0};
+    Lookups *lookups = lookups_new(settings, NULL);
+    BoundTables bound = check_mappings(settings, tables, lookups_reader(lookups), findings);
     ARRAY(TableSpec) specs = {0};
     ARRAY(bool) first_load = {0};
-    for (uint32_t id = 1; tables && id < catalog_next_id(tables); id++) {
-        const Table *source = catalog_get(tables, id);
-        if (!mapping_count(settings, source))
-            continue;
-        Mapping mapping = mapping_bind(source);
-        TableSpec spec = mapping.spec;
+    for (size_t i = 0; i < bound.count; i++) {
+        const BoundTable *table = &bound.items[i];
+        TableSpec spec = table->binding.spec;
         const Table *last = last_shape(notes, spec.shape);
         spec.previous = last && gains_columns(last, spec.shape) ? last : NULL;
-        ARRAY_PUSH(mappings, mapping);
         ARRAY_PUSH(specs, spec);
-        ARRAY_PUSH(first_load, settings->initial_load && !last &&
-                                   !overwrite_covers(buffer_slice(&notes->overwrite), source));
+        ARRAY_PUSH(first_load, settings->initial_load && !last && !table->binding.owns &&
+                                   !overwrite_covers(buffer_slice(&notes->overwrite), table->source));
     }
     settings->target->connector->check(target, specs.items, first_load.items, specs.count, findings);
-    for (size_t i = 0; i < mappings.count; i++)
-        mapping_free(&mappings.items[i]);
-    ARRAY_FREE(mappings);
+    bound_tables_free(&bound);
+    lookups_free(lookups);
     ARRAY_FREE(specs);
     ARRAY_FREE(first_load);
 }
@@ -146,11 +144,14 @@ void subscription_check(const SubscriptionSettings *settings, const Catalog *tab
     Token bookmark = {0};
     Error err;
     check_selection(settings, tables, findings);
+    check_mappings_used(settings, tables, findings);
     Target *target = connector->open(settings->target, who, true, NULL, &err);
     if (target && (!key.stream || notes_resume(connector, target, key, &bookmark, &notes, &err))) {
         add_waiting_refresh(settings, &notes);
         if (!overwrite_covers_all(buffer_slice(&notes.overwrite)))
             check_bookmark(settings, reader, bookmark, findings);
+        if (reader)
+            check_mappings_unchanged(settings, &log_reader_state(reader)->catalog, &notes, findings);
         check_tables(settings, target, &notes, tables, findings);
     } else {
         findings_problem(findings, &err);

@@ -3,6 +3,7 @@
 #include "base/setting_yaml.h"
 #include "base/spelling.h"
 #include "base/url.h"
+#include "engine/config_lookups.h"
 #include "engine/connectors.h"
 
 #include <libgen.h>
@@ -178,7 +179,7 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
     *subscription =
         (SubscriptionSettings){.name = map->key, .data_dir = config->data_dir, .initial_load = true};
     const char *target = NULL;
-    if (!setting_check_keys(map, keys, NULL, err) ||
+    if (!setting_check_keys(map, keys, mapping_subscription_keys, err) ||
         !required_text(map, "from", &subscription->source, err) || !required_text(map, "to", &target, err))
         return false;
     if (!config_source(config, subscription->source, err))
@@ -188,7 +189,9 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
         return locate(map, "to", err);
     return selection_from_setting(&config->arena, map, &subscription->tables, err) &&
            setting_bool(map, "initial_load", &subscription->initial_load, err) &&
-           read_subscription_start(map, &subscription->start, err);
+           read_subscription_start(map, &subscription->start, err) &&
+           mappings_from_setting(&config->arena, map, &subscription->mappings, err) &&
+           config_resolve_lookups(config, subscription, err);
 }
 
 /* Names become parts of paths, and arguments of commands. */

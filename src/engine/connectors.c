@@ -1,8 +1,10 @@
 #include "engine/connectors.h"
 
 #include "base/url.h"
+#include "connectors/postgres/lookup.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/target.h"
+#include "connectors/sqlite/lookup.h"
 #include "connectors/sqlite/target.h"
 
 typedef struct {
@@ -10,12 +12,13 @@ typedef struct {
     const char *form; /* what follows the scheme, for messages */
     const SourceConnector *source;
     const TargetConnector *target;
+    const LookupConnector *lookup;
 } Connector;
 
 static const Connector connectors[] = {
-    {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target},
-    {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target},
-    {"sqlite", "PATH", NULL, &sqlite_target},
+    {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
+    {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
+    {"sqlite", "PATH", NULL, &sqlite_target, &sqlite_lookup},
 };
 
 static const Connector *find_connector(const char *url, bool as_source, Error *err)
@@ -52,4 +55,12 @@ const TargetConnector *connector_for_target(const char *url, Error *err)
 {
     const Connector *connector = find_connector(url, false, err);
     return connector ? connector->target : NULL;
+}
+
+const LookupConnector *connector_for_lookup(const char *url)
+{
+    for (size_t i = 0; i < COUNT_OF(connectors); i++)
+        if (slice_equal(url_scheme(url), slice_of(connectors[i].scheme)))
+            return connectors[i].lookup;
+    return NULL;
 }

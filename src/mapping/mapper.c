@@ -81,21 +81,21 @@ static bool key_is_stable(const Mapper *mapper)
     return mapper->shape->key.count > 0;
 }
 
-static void plan_delivery(Mapper *mapper)
+static void plan_writing(Mapper *mapper)
 {
     const Mapping *mapping = mapper->mapping;
     MapperPlan *plan = &mapper->plan;
     bool picks_changes = mapper->filter && !is_reproducible(mapper->filter);
     bool is_blind = mapper->filter && expression_find_column(mapper, mapper->filter, lacks_old_value) >= 0;
     bool skips_some = picks_changes || mapping->operations != ALL_OPERATIONS;
-    plan->delivery = mapping->mode == MODE_AUDIT                              ? DELIVERY_APPEND
-                     : mapping->mode != MODE_MIRROR || skips_some || is_blind ? DELIVERY_UPSERT
-                                                                              : DELIVERY_EXACT;
+    plan->writing = mapping->mode == MODE_AUDIT                              ? WRITING_APPEND
+                    : mapping->mode != MODE_MIRROR || skips_some || is_blind ? WRITING_UPSERT
+                                                                             : WRITING_EXACT;
     plan->rows_reproducible = mapping->mode != MODE_AUDIT && !skips_some;
     plan->keeps_stale_rows = mapping->mode == MODE_AUDIT || picks_changes ||
                              !mapping_delivers(mapping, OP_DELETE) || !mapping_delivers(mapping, OP_TRUNCATE);
     /* A tombstone would be stamped anew by every update outside the filter. */
-    mapper->may_guess_old_row = plan->delivery == DELIVERY_UPSERT && mapping->mode != MODE_SOFT_DELETE &&
+    mapper->may_guess_old_row = plan->writing == WRITING_UPSERT && mapping->mode != MODE_SOFT_DELETE &&
                                 !mapper->filter_reads_old && key_holds_source_key(mapper);
 }
 
@@ -147,7 +147,7 @@ Mapper *mapper_new(const Mapping *mapping, const Table *source, const LookupRead
         return NULL;
     }
     predicate_free(owns);
-    plan_delivery(mapper);
+    plan_writing(mapper);
     plan_rows(mapper);
     return mapper;
 }

@@ -10,15 +10,15 @@ typedef struct Mapper Mapper;
 
 /* What the target must make of the changes. */
 typedef enum {
-    DELIVERY_EXACT,  /* each finds the row as it expects to */
-    DELIVERY_UPSERT, /* an insert may find its key present, and an update or a delete may not */
-    DELIVERY_APPEND, /* all are inserts */
-} Delivery;
+    WRITING_EXACT,  /* each finds the row as it expects to */
+    WRITING_UPSERT, /* an insert may find its key present, and an update or a delete may not */
+    WRITING_APPEND, /* all are inserts */
+} Writing;
 
 /* Owned by the mapper. Arrays have an item for each of the shape's columns. */
 typedef struct {
     const Table *shape;
-    Delivery delivery;
+    Writing writing;
     const Cell *owned;  /* NULL, or the constants, with the other cells absent */
     int deleted_column; /* or -1 */
     bool null_bad_values;
@@ -45,6 +45,12 @@ uint64_t mapper_take_bad_values(Mapper *mapper);
 Cell mapper_deleted_value(Mapper *mapper, Micros time);
 /* The mapping's `owns` over rows of the shape, for the caller to free; NULL if it has none. */
 bool mapper_owns(const Mapper *mapper, const char *site, Predicate **owns, Error *err);
+
+/* Whether a mapping with `mode: audit` made this shape. */
+bool shape_is_audit(const Table *shape);
+/* A copy of `old` for altering the target after its mapping has changed: a column that keeps its name and
+ * changes its origin stays the same column, rather than being set aside with its values. */
+Table *shape_keeping_names(const Table *old, const Table *shape);
 
 /* Reports what the mapping needs and the source does not log, and what it would not keep exact. */
 void mapper_check(const Mapper *mapper, Findings *findings);

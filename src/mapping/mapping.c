@@ -25,6 +25,27 @@ const Mapping *mappings_next(const Mappings *mappings, const Table *table, const
     return first ? first : &mappings->fallback;
 }
 
+static const char *name_part(Table *shape, const Pattern *as, int part, const char *own)
+{
+    const char *wanted = as->parts[part] ? as->parts[part] : "";
+    Buffer name = {0};
+    for (; *wanted; wanted++)
+        buffer_add(&name, *wanted == '*' && !as->quoted[part] ? own : wanted,
+                   *wanted == '*' && !as->quoted[part] ? strlen(own) : 1);
+    const char *kept = arena_text(&shape->arena, buffer_slice(&name));
+    buffer_free(&name);
+    return kept;
+}
+
+void mapping_name_table(const Mapping *mapping, const Table *source, Table *shape)
+{
+    const Pattern *as = &mapping->as;
+    shape->name =
+        as->text ? name_part(shape, as, 0, source->name) : arena_string(&shape->arena, source->name);
+    shape->schema =
+        as->text ? name_part(shape, as, 1, source->schema) : arena_string(&shape->arena, source->schema);
+}
+
 /* A fingerprint is the sum of the hashes of facts. So their order does not matter, and a new key that is left
  * at its default adds nothing to the fingerprints that targets already hold. */
 static uint64_t fact(const char *key, const char *name, const char *text, uint64_t number)

@@ -66,6 +66,9 @@ bool mappings_from_setting(Arena *arena, const Setting *subscription, Mappings *
  * last. */
 const Mapping *mappings_next(const Mappings *mappings, const Table *table, const Mapping *previous);
 
+/* Gives `shape` the schema and the name that `source` has in the target. */
+void mapping_name_table(const Mapping *mapping, const Table *source, Table *shape);
+
 /* Changes when the rows that a mapping gives for the same source rows may, and is the same in every process
  * and release. 0 for a plain mirror. */
 uint64_t mapping_fingerprint(const Mapping *mapping);

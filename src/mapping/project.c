@@ -15,8 +15,8 @@ bool refuse_unlogged(const Mapper *mapper, const Subject *subject, size_t column
                                                                                               : "old ",
                 mapper->source->columns.items[column].name);
     advise_whole_rows(mapper->source,
-                      ". Then pass this transaction with `relog skip`, and `relog refresh` the "
-                      "tables that it changed",
+                      mapper->mapping->mode == MODE_AUDIT ? ". Then pass this transaction with `relog skip`"
+                                                          : ". Then `relog refresh` this table",
                       err);
     return row_failed(mapper, subject, purpose, err);
 }

@@ -34,6 +34,24 @@ uint32_t added_column_id(const char *name)
     return (uint32_t)hash_bytes(slice_of(name)) | 0x80000000U;
 }
 
+bool shape_is_audit(const Table *shape)
+{
+    return shape->columns.count > 0 && shape->columns.items[0].id == added_column_id("relog_op");
+}
+
+Table *shape_keeping_names(const Table *old, const Table *shape)
+{
+    Table *copy = table_copy(old);
+    for (size_t i = 0; i < copy->columns.count; i++) {
+        Column *column = &copy->columns.items[i];
+        int namesake = table_find_column(shape, column->name);
+        if (namesake >= 0 && table_find_column_id(shape, column->id) < 0 &&
+            table_find_column_id(old, shape->columns.items[namesake].id) < 0)
+            column->id = shape->columns.items[namesake].id;
+    }
+    return copy;
+}
+
 bool shape_add(Mapper *mapper, Column column, Fill fill, const Setting *at, Error *err)
 {
     Table *shape = mapper->shape;
@@ -51,18 +69,6 @@ bool shape_add(Mapper *mapper, Column column, Fill fill, const Setting *at, Erro
     ARRAY_PUSH(shape->columns, column_copy(shape, &column));
     ARRAY_PUSH(mapper->fills, fill);
     return true;
-}
-
-static const char *name_part(Table *shape, const Pattern *as, int part, const char *own)
-{
-    const char *wanted = as->parts[part] ? as->parts[part] : "";
-    Buffer name = {0};
-    for (; *wanted; wanted++)
-        buffer_add(&name, *wanted == '*' && !as->quoted[part] ? own : wanted,
-                   *wanted == '*' && !as->quoted[part] ? strlen(own) : 1);
-    const char *kept = arena_text(&shape->arena, buffer_slice(&name));
-    buffer_free(&name);
-    return kept;
 }
 
 static bool is_excluded(const Mapper *mapper, Patterns patterns, const Column *column)
@@ -271,7 +277,13 @@ static bool choose_key(Mapper *mapper, Error *err)
         return true;
     if (mapper->mapping->key.count)
         return take_given_key(mapper, err);
-    return mapper->source->key.count ? keep_source_key(mapper, err) : check_keyless(mapper, err);
+    if (mapper->source->key.count)
+        return keep_source_key(mapper, err);
+    if (mapper->mapping->mode != MODE_SOFT_DELETE)
+        return check_keyless(mapper, err);
+    setting_error(mapper->mapping->at, err, "table %s has no key, which `mode: soft_delete` needs",
+                  mapper->label);
+    return error_remedy(err, "Give the mapping a `key`, or use `mode: audit`");
 }
 
 bool shape_build(Mapper *mapper, const LookupReader *lookups, Error *err)
@@ -280,10 +292,8 @@ bool shape_build(Mapper *mapper, const LookupReader *lookups, Error *err)
     Table *shape = mapper->shape = table_copy(mapper->source);
     mapper->plan.shape = shape;
     shape->columns.count = shape->computed.count = shape->key.count = 0;
-    if (mapping->as.text) {
-        shape->name = name_part(shape, &mapping->as, 0, shape->name);
-        shape->schema = name_part(shape, &mapping->as, 1, shape->schema);
-    }
+    shape->source_state = (Slice){0};
+    mapping_name_table(mapping, mapper->source, shape);
     if ((mapping_is_exact(mapping) && !check_named_columns(mapper, err)) ||
         !add_source_columns(mapper, err) || !shape_add_computed(mapper, lookups, err) ||
         (mapping->mode == MODE_SOFT_DELETE && !add_deleted_column(mapper, err)))

@@ -7,6 +7,7 @@ static Column added_column(const char *name, ValueType type)
     column.id = added_column_id(name);
     column.name = name;
     column.type = type;
+    column.precision = type == TYPE_INTEGER || type == TYPE_FLOAT ? 64 : -1;
     return column;
 }
 
@@ -34,7 +35,8 @@ static bool add_expression(Mapper *mapper, const Assignment *added, Error *err)
     if (!expression)
         return bind_failed(mapper, added->at, arena_format(&mapper->arena, "column %s", added->name), err);
     const ExpressionFacts *facts = expression_facts(expression);
-    Column column = added_column(added->name, added->type);
+    Column column =
+        added_column(added->name, added->has_type ? added->type : expression_guess_type(expression));
     if (facts->is_plain && !added->has_type) {
         Input input = facts->inputs.items[0];
         column = input.kind == INPUT_VARIABLE

@@ -8,6 +8,8 @@ import pytest
 NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
 # Values of more than about 2 kB are then stored out of line, and not logged when an update leaves them alone.
 EXTERNAL_BODY = "ALTER TABLE notes ALTER body SET STORAGE EXTERNAL"
+ORDERS = "CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total numeric(9, 2), note text)"
+FULL_ORDERS = "ALTER TABLE orders REPLICA IDENTITY FULL"
 JSON_LOG = ("--log-format", "json")
 
 
@@ -21,6 +23,24 @@ def mirror(source, target, relog, **source_keys):
     """Configures relog and does the initial load, so that whatever follows is streamed."""
     relog.configure(source.url, target.url, **source_keys)
     relog.once()
+
+
+def mapped(source, target, relog, *mappings, **subscription_keys):
+    """The same through these mappings."""
+    relog.configure(source.url, target.url)
+    relog.amend("subscriptions", "replica", mappings=list(mappings), **subscription_keys)
+    relog.once()
+
+
+def texts(database, query):
+    """Rows as text, which is the same from PostgreSQL and SQLite."""
+    return ["|".join(map(str, row)) for row in database.rows(query)]
+
+
+def add_orders(first, last):
+    """Odd ones are in the EU."""
+    row = "n, (ARRAY['US', 'EU'])[n % 2 + 1], n * 1.1, 'note ' || n"
+    return f"INSERT INTO orders SELECT {row} FROM generate_series({first}, {last}) n"
 
 
 def add_notes(first, last, body="'note ' || n"):

@@ -43,6 +43,8 @@ Input evaluator_missed(const Evaluator *evaluator);
 Expression *expression_compile(Evaluator *evaluator, const char *text, Error *err);
 Expression *condition_compile(Evaluator *evaluator, const char *text, Error *err);
 const ExpressionFacts *expression_facts(const Expression *expression);
+/* The type that its results are likely to have; text where that is in doubt. */
+ValueType expression_guess_type(Expression *expression);
 
 /* `*value` is in the canonical form of `type`, and borrows from `arena` or the scope. */
 Outcome expression_value(Expression *expression, const Scope *scope, ValueType type, Arena *arena,

@@ -156,7 +156,7 @@ static void give_float(sqlite3_context *result, Slice text)
 static void give_integer(sqlite3_context *result, Slice text)
 {
     int64_t number;
-    if (integer_parse(text, &number))
+    if (integer_scan(text, &number))
         sqlite3_result_int64(result, number);
     else
         give_float(result, text);

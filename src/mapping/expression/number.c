@@ -29,7 +29,7 @@ static bool take_sign(Slice *text)
     return minus;
 }
 
-bool integer_parse(Slice text, int64_t *number)
+bool integer_scan(Slice text, int64_t *number)
 {
     int sign = take_sign(&text) ? -1 : 1;
     int64_t value = 0;
@@ -51,7 +51,7 @@ static bool parse_special(Slice text, bool minus, Decimal *decimal)
 static bool parse_exponent(Slice text, int64_t *exponent)
 {
     return (*text.data == 'e' || *text.data == 'E') &&
-           integer_parse((Slice){text.data + 1, text.size - 1}, exponent) && *exponent <= LARGEST_EXPONENT &&
+           integer_scan((Slice){text.data + 1, text.size - 1}, exponent) && *exponent <= LARGEST_EXPONENT &&
            *exponent >= -LARGEST_EXPONENT;
 }
 

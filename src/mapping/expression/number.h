@@ -30,7 +30,8 @@ int decimal_compare(const Decimal *a, const Decimal *b);
 /* Adds it without an exponent or needless zeros. */
 void decimal_format(const Decimal *decimal, Buffer *out);
 
-bool integer_parse(Slice text, int64_t *number);
+/* Takes a sign and leading zeros. */
+bool integer_scan(Slice text, int64_t *number);
 void integer_format(int64_t number, Buffer *out);
 
 bool double_parse(Slice text, double *number);

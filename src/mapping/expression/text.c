@@ -34,7 +34,7 @@ static bool is_long_number(Slice piece)
 {
     int64_t integer;
     Decimal decimal;
-    if (piece.size <= DOUBLE_DIGITS || integer_parse(piece, &integer))
+    if (piece.size <= DOUBLE_DIGITS || integer_scan(piece, &integer))
         return false;
     /* A signed exponent is a piece of its own. */
     piece.size -= tolower((unsigned char)piece.data[piece.size - 1]) == 'e';

@@ -1,0 +1,32 @@
+/* Takes a source's change through a route's mapping to the target. */
+#include "deliver/delivery.h"
+
+bool route_remove(Delivery *self, Route *route, uint64_t unmarked_by, Micros time, Error *err)
+{
+    Removal removal = binding_removal(&route->binding, time);
+    removal.unmarked_by = unmarked_by;
+    return self->connector->remove(self->target, route->table, &removal, err);
+}
+
+/* A refresh that has yet to begin replaces every row, which makes it the way past such a change. */
+static bool may_drop_unmappable(const Route *route, const Change *change, const Error *err)
+{
+    return err->kind == ERROR_DATA && change->op != OP_LOAD && route->note.stage == STAGE_WANTED &&
+           route->binding.spec.mode != WRITE_APPEND;
+}
+
+bool route_write_mapped(Delivery *self, Route *route, const Change *change, const Transaction *transaction,
+                        Token token, Error *err)
+{
+    Mapper *mapper = route->binding.mapper;
+    ChangeOrigin origin = {transaction, token, slice_of(delivery_site(self))};
+    const Change *mapped = NULL;
+    if (!mapper_apply(mapper, change, &origin, &mapped, err))
+        return may_drop_unmappable(route, change, err);
+    if (!mapped)
+        return true;
+    self->batch.bad_values += mapper_take_bad_values(mapper);
+    if (mapped->op == OP_TRUNCATE)
+        return route_remove(self, route, 0, transaction->commit_time, err);
+    return self->connector->write(self->target, route->table, mapped, transaction, token, err);
+}
