@@ -135,7 +135,7 @@ static bool step(Capture *self, Error *err)
     bool growing = self->retained_sequence != log_sequence(self);
     if (between &&
         (clock_due(&self->next_retain, 100 * MILLISECOND) ||
-         (growing && self->usage.bytes > self->settings->retention.max_size / 2)) &&
+         (growing && log_size(self->log) > self->settings->retention.max_size / 2)) &&
         !retain(self, err))
         return false;
     report(self, false);

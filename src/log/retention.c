@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-static uint64_t total_bytes(const LogWriter *writer)
+uint64_t log_size(const LogWriter *writer)
 {
     uint64_t bytes = writer->size;
     for (size_t i = 0; i < writer->closed.count; i++)
@@ -24,7 +24,7 @@ static uint64_t evictable_bytes(const LogWriter *writer)
     for (size_t i = 0; i < writer->closed.count; i++)
         if (writer->closed.items[i].size > largest)
             largest = writer->closed.items[i].size;
-    return total_bytes(writer) - (largest >= writer->retention.max_size / 2 ? largest : 0);
+    return log_size(writer) - (largest >= writer->retention.max_size / 2 ? largest : 0);
 }
 
 static bool may_drop_oldest(const LogWriter *writer, uint64_t needed_after)
@@ -32,7 +32,7 @@ static bool may_drop_oldest(const LogWriter *writer, uint64_t needed_after)
     const Retention *retention = &writer->retention;
     if (needed_after < sequence_before(writer, 1))
         return retention->evict && evictable_bytes(writer) >= retention->max_size;
-    return total_bytes(writer) >= retention->max_size ||
+    return log_size(writer) >= retention->max_size ||
            clock_now() - writer->closed.items[0].modified >= retention->keep;
 }
 
@@ -92,13 +92,13 @@ static bool should_close_segment(const LogWriter *writer, uint64_t needed_after)
         return true;
     if (!writer_segment_used(writer) || needed_after < writer->store.state.last.sequence)
         return false;
-    return total_bytes(writer) >= retention->max_size ||
+    return log_size(writer) >= retention->max_size ||
            clock_now() - writer->segment.created >= retention->keep;
 }
 
 static LogUsage measure(const LogWriter *writer, uint64_t needed_after)
 {
-    LogUsage usage = {.bytes = total_bytes(writer)};
+    LogUsage usage = {.bytes = log_size(writer)};
     bool held = needed_after < writer->store.state.last.sequence;
     if (held)
         usage.held_bytes = writer->size;

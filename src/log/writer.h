@@ -65,5 +65,7 @@ typedef struct {
 /* Between transactions: drops the segments that retention allows, and the chunk files that their addressee
  * has passed or that have no holder. A log that every holder has read to its end is never full. */
 bool log_retain(LogWriter *writer, const LogHold *holds, size_t hold_count, LogUsage *usage, Error *err);
+/* The bytes of all segments. Costs no I/O. */
+uint64_t log_size(const LogWriter *writer);
 /* The chunk files that wait for `addressee`. Costs no I/O. */
 void log_chunk_backlog(const LogWriter *writer, const char *addressee, size_t *files, uint64_t *raw_bytes);

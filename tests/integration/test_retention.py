@@ -7,8 +7,12 @@ MAX_SIZE = 4_000_000
 ROWS = 8000
 
 
+def write_notes(source, after, last):
+    source.sql(*(add_notes(n + 1, n + 50, noise(1500)) for n in range(after, last, 50)))
+
+
 def write_three_times_the_limit(source):
-    source.sql(*(add_notes(n + 1, n + 50, noise(1500)) for n in range(0, ROWS, 50)))
+    write_notes(source, 0, ROWS)
 
 
 def log_size(relog):
@@ -20,7 +24,6 @@ def two_subscriptions(source, sqlite, postgres, relog, when_full):
     relog.configure(source.url, sqlite.url, retention={"max_size": "4MB", "when_full": when_full})
     relog.subscribe("slow", postgres.url)
     relog.once()
-    write_three_times_the_limit(source)
 
 
 def test_delivered_changes_make_room(source, sqlite, relog):
@@ -55,6 +58,7 @@ def test_old_changes_go_once_delivered(source, sqlite, relog):
 
 def test_pause_holds_capture_and_loses_nothing(source, sqlite, postgres, relog):
     two_subscriptions(source, sqlite, postgres, relog, "pause")
+    write_three_times_the_limit(source)
     process = relog.start("run", "--only", "source,replica")
     status = process.until(lambda: (now := relog.source_status())["state"] == "paused" and now, "the pause")
     assert status["warning"]
@@ -68,7 +72,10 @@ def test_pause_holds_capture_and_loses_nothing(source, sqlite, postgres, relog):
 
 def test_evict_gives_up_the_furthest_behind(source, sqlite, postgres, relog):
     two_subscriptions(source, sqlite, postgres, relog, "evict")
-    relog.once("--only", "source,replica")
+    # In steps, or capture could outrun the running subscription by max_size too.
+    for done in range(0, ROWS, 1000):
+        write_notes(source, done, done + 1000)
+        relog.once("--only", "source,replica")
     assert assert_equal(source, sqlite) == ROWS
 
     assert "relog refresh slow" in relog.once(expect=1).stderr

@@ -42,24 +42,35 @@ static void take_survey(Source *self)
     }
 }
 
-/* The stream may have defined the table since the survey. If it had that from the catalog, it is the newer.
- */
+/* The stream has defined the table since the survey. Its columns are the newer, but it leaves names to
+ * surveys, and tables that trade names must all be renamed at once. */
+static bool log_name_of(Source *self, const Table *now, const Table *surveyed, Error *err)
+{
+    Table *renamed = table_copy(now);
+    renamed->schema = arena_string(&renamed->arena, surveyed->schema);
+    renamed->name = arena_string(&renamed->arena, surveyed->name);
+    renamed->dropped = surveyed->dropped;
+    bool ok = table_equal(renamed, now) || log_table(self->log, renamed, err);
+    table_release(renamed);
+    return ok;
+}
+
 static bool log_change_of(Source *self, const PgRedefinition *change, bool *complete, Error *err)
 {
     const Catalog *catalog = pg_logged_tables(self);
     Table *next = change->next;
     const Table *now =
         change->previous ? catalog_get(catalog, next->id) : pg_find_table(catalog, pg_table_oid(next));
-    if (now != change->previous) {
-        Arena arena = {0};
-        *complete &= *pg_notes_of(now, &arena).fingerprint && now->dropped == next->dropped &&
-                     text_equal(now->schema, next->schema) && text_equal(now->name, next->name);
-        arena_free(&arena);
-        return true;
+    if (now == change->previous) {
+        if (!now)
+            next->id = catalog_next_id(catalog);
+        return log_table(self->log, next, err);
     }
-    if (!now)
-        next->id = catalog_next_id(catalog);
-    return log_table(self->log, next, err);
+    Arena arena = {0};
+    bool pieced_together = !*pg_notes_of(now, &arena).fingerprint;
+    arena_free(&arena);
+    *complete &= next->dropped || (!pieced_together && !now->dropped);
+    return now->dropped || !change->previous || log_name_of(self, now, next, err);
 }
 
 /* Drops come first and new tables last, so that names are free by the time they are taken. */
