@@ -4,6 +4,7 @@ import argparse
 import os
 
 from bench.cases import CASES, Case
+from bench.mapping import run_mapping_case
 from bench.runner import Result, run_case
 from harness.installations import DEFAULT_POSTGRES
 
@@ -26,14 +27,14 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def format_row(name: str, case: Case, result: Result) -> str:
-    ratio = result.built_in.seconds / result.relog.seconds
+    ratio = result.baseline.seconds / result.relog.seconds
     megabytes = (result.relog.peak_bytes or 0) / 1e6
     goals = []
     if case.least_ratio:
         goals.append(f"ratio >= {case.least_ratio}: {'met' if ratio >= case.least_ratio else 'MISSED'}")
     if case.most_megabytes:
         goals.append(f"MB < {case.most_megabytes}: {'met' if megabytes < case.most_megabytes else 'MISSED'}")
-    rates = (f"{result.rows / side.seconds:,.0f}" for side in (result.relog, result.built_in))
+    rates = (f"{result.rows / side.seconds:,.0f}" for side in (result.relog, result.baseline))
     return ROW.format(name, f"{result.rows:,}", *rates, f"{ratio:.2f}", f"{megabytes:.0f}", ", ".join(goals))
 
 
@@ -43,13 +44,14 @@ def main() -> None:
         f"PostgreSQL {arguments.postgres}, default settings, loopback, {len(os.sched_getaffinity(0))} cores\n"
     )
     print(
-        ROW.format("case", "rows", "relog rows/s", "built-in rows/s", "ratio", "peak MB", "goals"), flush=True
+        ROW.format("case", "rows", "relog rows/s", "baseline rows/s", "ratio", "peak MB", "goals"), flush=True
     )
     for name in arguments.cases or CASES:
         case = CASES[name]
         # Multiples of 2,000 divide evenly among pgbench's clients and into transactions.
         rows = max(1, round(case.rows * arguments.size / 2000)) * 2000
-        print(format_row(name, case, run_case(case, rows, arguments.postgres)), flush=True)
+        run = run_mapping_case if case.is_mapped else run_case
+        print(format_row(name, case, run(case, rows, arguments.postgres)), flush=True)
 
 
 if __name__ == "__main__":

@@ -51,8 +51,11 @@ class RelogApplier:
         process.until(lambda: arrived(self.target), "the rows", TIMEOUT_SECONDS, POLL_SECONDS)
         measurement = Measurement(time.monotonic() - began, process.peak_memory())
         process.stop()
-        _check("relog", self.source, self.target)
+        self.check()
         return measurement
+
+    def check(self) -> None:
+        _check("relog", self.source, self.target)
 
 
 class BuiltInApplier:

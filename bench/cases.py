@@ -20,6 +20,8 @@ class Case:
     # Gives the source the rows that are loaded before the timing starts.
     populate: Callable[[Database], None] = lambda _: None
     is_load: bool = False
+    # Compared with relog without the mapping, rather than with the built-in subscription.
+    is_mapped: bool = False
     least_ratio: float | None = None
     most_megabytes: int | None = None
 
@@ -72,6 +74,14 @@ CASES = {
         lambda source, rows: _insert_events(source, rows, 1000),
         least_ratio=1,
         most_megabytes=64,
+    ),
+    "mapping": Case(
+        "the inserts through a filter and a computed column, beside relog without them",
+        2_000_000,
+        _define_events,
+        lambda source, rows: _insert_events(source, rows, 1000),
+        is_mapped=True,
+        least_ratio=0.75,
     ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
     "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),

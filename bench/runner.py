@@ -15,11 +15,20 @@ from harness.server import Server
 class Result:
     rows: int
     relog: Measurement
-    built_in: Measurement
+    baseline: Measurement
 
 
-def _has_marker(target: Database) -> bool:
+def has_marker(target: Database) -> bool:
     return target.count("marker") > 0
+
+
+def write_backlog(case: Case, rows: int, source: Database) -> None:
+    # The backlog is written without waiting for the disk only to save time; it is drained with the defaults.
+    source.sql(f"ALTER DATABASE {source.name} SET synchronous_commit = off")
+    case.write(source, rows)
+    source.sql(f"ALTER DATABASE {source.name} RESET synchronous_commit")
+    # Both apply in commit order, so whoever has this row has everything.
+    source.sql("SET synchronous_commit = on", "INSERT INTO marker VALUES (1)", "VACUUM ANALYZE")
 
 
 def _measure_load(case: Case, rows: int, relog: RelogApplier, theirs: Database) -> Result:
@@ -44,16 +53,11 @@ def _measure_backlog(case: Case, rows: int, relog: RelogApplier, theirs: Databas
     for database in databases:
         database.sql("VACUUM ANALYZE")
 
-    # The backlog is written without waiting for the disk only to save time; it is drained with the defaults.
-    source.sql(f"ALTER DATABASE {source.name} SET synchronous_commit = off")
-    case.write(source, rows)
-    source.sql(f"ALTER DATABASE {source.name} RESET synchronous_commit")
-    # Both apply in commit order, so whoever has this row has everything.
-    source.sql("SET synchronous_commit = on", "INSERT INTO marker VALUES (1)", "VACUUM ANALYZE")
-    built_in_measurement = built_in.measure(_has_marker)
+    write_backlog(case, rows, source)
+    built_in_measurement = built_in.measure(has_marker)
     # Keeps autovacuum from doing this during relog's turn.
     theirs.sql("VACUUM ANALYZE")
-    return Result(rows, relog.measure(_has_marker), built_in_measurement)
+    return Result(rows, relog.measure(has_marker), built_in_measurement)
 
 
 def run_case(case: Case, rows: int, version: int) -> Result:

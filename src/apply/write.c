@@ -148,13 +148,19 @@ static bool load_is_new(Target *target, const TargetTable *table, const Cell *ro
     return !target->touched || !(target->touched[bit / 8] & 1U << bit % 8);
 }
 
+static bool insert_is_new(const TargetTable *table, Operation op)
+{
+    return op == OP_INSERT && table->phase == PHASE_STEADY &&
+           (table->spec.mode != WRITE_UPSERT || table->spec.inserts_are_new);
+}
+
 static bool write_whole_row(Target *target, TargetTable *table, Operation op, const Cell *row, Error *err)
 {
     if (!require_complete(table, row, err))
         return false;
     if (op != OP_LOAD)
         touch(target, table, row);
-    if (op == OP_LOAD ? load_is_new(target, table, row) : !is_lenient(table))
+    if (op == OP_LOAD ? load_is_new(target, table, row) : insert_is_new(table, op))
         return submit(target, table, ROWS_INSERT, EXPECT_ALL, row, err);
     return submit(target, table, ROWS_UPSERT, EXPECT_ANY, row, err);
 }

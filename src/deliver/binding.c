@@ -26,6 +26,7 @@ bool binding_open(Binding *binding, const Mapping *mapping, const Table *source,
     binding->plan = *plan;
     binding->spec = (TableSpec){.shape = plan->shape,
                                 .mode = modes[plan->writing],
+                                .inserts_are_new = plan->inserts_are_new,
                                 .owned = plan->owned,
                                 .deleted_column = plan->deleted_column,
                                 .null_bad_values = plan->null_bad_values};

@@ -42,8 +42,13 @@ static bool read_row(void *context, const LookupSpec *spec, const Table *wanted,
     const LookupDatabase *database;
     LookupConnection *connection = connection_for(self, spec, &database, err);
     bool several = false;
-    if (!connection || !database->connector->read(connection, wanted, values, arena, row, &several, err))
+    if (!connection || !database->connector->read(connection, wanted, values, arena, row, &several, err)) {
+        /* It may have waited for the batch's own lock, which only committing less at a time gets past. */
+        if (connection && err->kind == ERROR_TRANSIENT &&
+            text_equal(database->name, self->settings->target->name))
+            err->kind = ERROR_DATA;
         return error_context(err, "cannot read %s in %s", table_label(wanted).text, database->name);
+    }
     if (!several)
         return true;
     error_write(err, ERROR_DATA, "%s has more than one row %s", table_label(wanted).text,

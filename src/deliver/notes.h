@@ -10,7 +10,7 @@ typedef enum { STAGE_WANTED, STAGE_LOADING, STAGE_READY } LoadStage;
 
 /* How far one target table is. */
 typedef struct {
-    uint32_t table_id, ordinal; /* the source table, and which of its mappings */
+    uint32_t table_id, ordinal; /* the source table, and which of its routes */
     LoadStage stage;
     bool follows;        /* live changes are applied; before a first load they are not */
     bool owned;          /* relog may overwrite its rows */

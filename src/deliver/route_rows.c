@@ -23,6 +23,9 @@ bool route_write_mapped(Delivery *self, Route *route, const Change *change, cons
     const Change *mapped = NULL;
     if (!mapper_apply(mapper, change, &origin, &mapped, err))
         return may_drop_unmappable(route, change, err);
+    if (!mapped && change->op == OP_LOAD && route->note.marked &&
+        !mapper_disown(mapper, change->after, &origin, &mapped, err))
+        return false;
     if (!mapped)
         return true;
     self->batch.bad_values += mapper_take_bad_values(mapper);

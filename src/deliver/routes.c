@@ -1,4 +1,6 @@
 /* Keeps the set of routes in step with the log's catalog and the subscription's selection. */
+#include "base/message.h"
+#include "deliver/check_mappings.h"
 #include "deliver/delivery.h"
 #include "deliver/pairing.h"
 
@@ -152,10 +154,24 @@ static bool create_missing(Delivery *self, bool between, Error *err)
     return true;
 }
 
+/* A misspelt name would otherwise let its table through unmapped, without a word. */
+static void warn_of_unused_mappings(Delivery *self)
+{
+    if (self->mappings_reviewed || self->replay.careful_until || catalog_of(self)->tables.count == 0)
+        return;
+    self->mappings_reviewed = true;
+    Findings findings = {0};
+    check_mappings_used(self->settings, catalog_of(self), &findings);
+    for (size_t i = 0; i < findings.count; i++)
+        message_error(LEVEL_WARNING, reporter_who(self->reporter), "mapping", &findings.items[i].detail);
+    ARRAY_FREE(findings);
+}
+
 bool routes_follow_catalog(Delivery *self, bool between, Error *err)
 {
     /* A table that will be loaded has no use for this transaction's changes, so it can wait for the end. */
     bool creates = between || !self->settings->initial_load;
+    warn_of_unused_mappings(self);
     self->misfits.list.count = 0;
     if (!retire_unwanted(self, err) || !update_outdated(self, between, err) ||
         (creates && !create_missing(self, between, err)))

@@ -44,6 +44,7 @@ typedef struct {
     const Table *shape;    /* the target's names. An empty schema is the target's default */
     const Table *previous; /* the shape last prepared, to alter the table from by column id; or NULL */
     WriteMode mode;
+    bool inserts_are_new; /* with WRITE_UPSERT: inserts are as for WRITE_EXACT, which is faster */
     const Cell *owned; /* NULL, or a cell for each column: only rows with the values given are this table's */
     int deleted_column;   /* -1, or the column that a removal sets, where it is NULL, instead of deleting */
     bool null_bad_values; /* a value that a column cannot hold becomes NULL rather than ERROR_DATA */

@@ -146,3 +146,15 @@ bool mapper_apply(Mapper *mapper, const Change *change, const ChangeOrigin *orig
     *mapped = mapper->mapped.table ? &mapper->mapped : NULL;
     return true;
 }
+
+bool mapper_disown(Mapper *mapper, const Cell *row, const ChangeOrigin *origin, const Change **mapped,
+                   Error *err)
+{
+    *mapped = NULL;
+    if (!mapper->may_guess_new_row)
+        return true;
+    Change removal = {OP_DELETE, mapper->source, row, NULL};
+    Subject subject = {&removal, row, row, {OP_DELETE, origin, slice_of(mapper->label)}};
+    *mapped = &mapper->mapped;
+    return emit_removal(mapper, &subject, err);
+}

@@ -1,9 +1,6 @@
 /* Foresees the changes that a mapper would refuse, and the values that it would round. */
 #include "mapping/mapper_private.h"
 
-/* PostgreSQL moves a value out of line once its row exceeds 2 kB, and a character takes up to four bytes. */
-enum { LONGEST_INLINE_TEXT = 500 };
-
 typedef struct {
     int column; /* of the source, or -1 */
     const char *purpose;
@@ -22,15 +19,6 @@ void advise_whole_rows(const Table *source, const char *then, Error *err)
     error_write_remedy(err, "On the source, run: ALTER TABLE %s REPLICA IDENTITY FULL%s",
                        buffer_string(&name), then);
     buffer_free(&name);
-}
-
-static bool may_be_absent(const Table *source, size_t index)
-{
-    const Column *column = &source->columns.items[index];
-    bool is_long =
-        column->type == TYPE_BYTES || column->type == TYPE_JSON || column->type == TYPE_OTHER ||
-        (column->type == TYPE_TEXT && (column->precision < 0 || column->precision > LONGEST_INLINE_TEXT));
-    return is_long && lacks_old_value(source, index);
 }
 
 static void note(Need *need, int column, const char *purpose)

@@ -3,6 +3,9 @@
 
 #include "mapping/expression/moment.h"
 
+/* PostgreSQL moves a value out of line once its row exceeds 2 kB, and a character takes up to four bytes. */
+enum { LONGEST_INLINE_TEXT = 500 };
+
 bool is_outside_key(const Table *source, size_t column)
 {
     return !table_is_key(source, column);
@@ -12,6 +15,14 @@ bool lacks_old_value(const Table *source, size_t column)
 {
     return !source->inserts_only && !source->columns.items[column].old_value_logged &&
            !table_is_key(source, column);
+}
+
+bool may_be_absent(const Table *source, size_t column)
+{
+    const Column *own = &source->columns.items[column];
+    bool is_long = own->type == TYPE_BYTES || own->type == TYPE_JSON || own->type == TYPE_OTHER ||
+                   (own->type == TYPE_TEXT && (own->precision < 0 || own->precision > LONGEST_INLINE_TEXT));
+    return is_long && lacks_old_value(source, column);
 }
 
 int expression_find_column(const Mapper *mapper, const Expression *expression, ColumnTest test)
@@ -91,12 +102,15 @@ static void plan_writing(Mapper *mapper)
     plan->writing = mapping->mode == MODE_AUDIT                              ? WRITING_APPEND
                     : mapping->mode != MODE_MIRROR || skips_some || is_blind ? WRITING_UPSERT
                                                                              : WRITING_EXACT;
+    plan->inserts_are_new = mapping->mode == MODE_MIRROR && !skips_some;
     plan->rows_reproducible = mapping->mode != MODE_AUDIT && !skips_some;
     plan->keeps_stale_rows = mapping->mode == MODE_AUDIT || picks_changes ||
                              !mapping_delivers(mapping, OP_DELETE) || !mapping_delivers(mapping, OP_TRUNCATE);
     /* A tombstone would be stamped anew by every update outside the filter. */
     mapper->may_guess_old_row = plan->writing == WRITING_UPSERT && mapping->mode != MODE_SOFT_DELETE &&
                                 !mapper->filter_reads_old && key_holds_source_key(mapper);
+    mapper->may_guess_new_row = mapper->may_guess_old_row && mapper->filter &&
+                                expression_find_column(mapper, mapper->filter, may_be_absent) >= 0;
 }
 
 static void plan_rows(Mapper *mapper)

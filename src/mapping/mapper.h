@@ -19,8 +19,9 @@ typedef enum {
 typedef struct {
     const Table *shape;
     Writing writing;
-    const Cell *owned;  /* NULL, or the constants, with the other cells absent */
-    int deleted_column; /* or -1 */
+    bool inserts_are_new; /* even with WRITING_UPSERT */
+    const Cell *owned;    /* NULL, or the constants, with the other cells absent */
+    int deleted_column;   /* or -1 */
     bool null_bad_values;
     bool is_identity;         /* every change passes with its own cells; the shape's names may differ */
     bool keeps_stale_rows;    /* deletes are not delivered, so a refresh must not sweep */
@@ -39,6 +40,10 @@ const MapperPlan *mapper_plan(const Mapper *mapper);
  */
 bool mapper_apply(Mapper *mapper, const Change *change, const ChangeOrigin *origin, const Change **mapped,
                   Error *err);
+/* For a loaded row that gave no change, during a refresh that marks rows: sets `*mapped` to a delete if an
+ * update may have marked the target's row without knowing that it is outside the filter, or else to NULL. */
+bool mapper_disown(Mapper *mapper, const Cell *row, const ChangeOrigin *origin, const Change **mapped,
+                   Error *err);
 /* How many computed values became NULL under `null_bad_values` since the last call. */
 uint64_t mapper_take_bad_values(Mapper *mapper);
 /* What a truncate or a sweep at `time` sets the deleted column to. Valid until the next mapper_apply. */

@@ -43,6 +43,7 @@ struct Mapper {
     bool filter_reads_old;  /* so it picks changes, and moves no row in or out */
     bool key_is_stable;     /* the shape's key changes only when the source's does */
     bool may_guess_old_row; /* where the filter cannot judge the old row, delete if present, and upsert */
+    bool may_guess_new_row; /* nor, for a large value that was not logged, the new one: update if present */
     Arena arena;
 
     /* For the change at hand. */
@@ -84,6 +85,8 @@ int expression_find_column(const Mapper *mapper, const Expression *expression, C
 int fill_find_column(const Mapper *mapper, const Fill *fill, ColumnTest test);
 bool is_outside_key(const Table *source, size_t column);
 bool lacks_old_value(const Table *source, size_t column);
+/* Whether an update that leaves it alone may not log it. */
+bool may_be_absent(const Table *source, size_t column);
 
 /* shape.c and shape_added.c */
 bool shape_build(Mapper *mapper, const LookupReader *lookups, Error *err);

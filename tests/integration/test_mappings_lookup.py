@@ -51,7 +51,7 @@ def test_lookup(source, target, reference, relog):
 
 
 def test_rows_are_cached_and_misses_are_not(source, sqlite, relog):
-    source.sql(ORDERS, REGIONS)
+    source.sql(ORDERS, REGIONS, "ALTER TABLE regions ADD PRIMARY KEY (code)")
     mapped(source, sqlite, relog, enriched(on_missing="set_null", cache={"max_age": "1h"}), tables=["orders"])
     relog.start("run")
     source.sql("INSERT INTO orders (id, region) VALUES (1, 'EU'), (2, 'JP')")
@@ -88,3 +88,13 @@ def test_mistakes(source, sqlite, keys, complaint, relog):
     relog.amend("subscriptions", "replica", mappings=[enriched(**keys)])
     assert complaint in relog.start("check").fail().output
     assert complaint in relog.start("run", "--once").fail().output
+
+
+def test_lookup_in_a_table_that_the_subscription_fills(source, target, relog):
+    source.sql(ORDERS, REGIONS, "ALTER TABLE regions ADD PRIMARY KEY (code)")
+    mapped(source, target, relog, tables=["regions"])
+    relog.amend("subscriptions", "replica", tables=["*"], mappings=[enriched(**{"from": "target"})])
+    relog.once()
+    source.sql("TRUNCATE regions", "INSERT INTO regions VALUES ('EU', 'Union', 1)", add_orders(1, 1))
+    relog.once()
+    assert texts(target, QUERY) == ["1|Union|1"]

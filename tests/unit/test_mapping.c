@@ -70,6 +70,10 @@ static void a_filter_works_without_old_values(void **state)
     assert_fails(try_map(mapper, OP_UPDATE, NULL, "1|EU|?", &err), ERROR_DATA,
                  "unchanged value of column total");
     assert_contains(findings_text(mapper), "warning: ");
+    const Change *removal = NULL;
+    assert_succeeds(mapper_disown(mapper, row_of("1|US|5"), &(ChangeOrigin){0}, &removal, &err));
+    assert_int_equal(removal->op, OP_DELETE);
+    assert_slice_equal(cell_slice(removal->before[0]), "1");
 
     mapper = mapper_of(orders_table(ORDERS, false), "where: id < 10");
     assert_int_equal(mapper_plan(mapper)->writing, WRITING_EXACT);

@@ -19,7 +19,7 @@ static LookupConnection *open_connection(const LookupDatabase *database, const S
     LookupConnection *connection = NEW(LookupConnection);
     /* The lock may be the subscription's own, in its target, and then no wait would end. */
     if (pg_connect(&connection->session, database->url, false, stop, err) &&
-        pg_run(&connection->session, "SET default_transaction_read_only = on; SET lock_timeout = '10s'",
+        pg_run(&connection->session, "SET default_transaction_read_only = on; SET lock_timeout = '5s'",
                PG_NO_PARAMS, err))
         return connection;
     close_connection(connection);
