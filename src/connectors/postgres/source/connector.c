@@ -48,7 +48,7 @@ static bool read_stream(Source *self, Micros timeout, Error *err)
     bool progressed = false;
     for (unsigned frames = 1;; frames++) {
         PgFrame frame;
-        if (!pg_stream_next(&self->stream, &frame, err) ||
+        if (!pg_stream_next(&self->stream, self->behind, &frame, err) ||
             (frame.kind != FRAME_NONE && !pg_decode(self, &frame, err)))
             return false;
         bool dry = frame.kind == FRAME_NONE, between = !self->transaction.open;
@@ -62,7 +62,7 @@ static bool read_stream(Source *self, Micros timeout, Error *err)
             continue;
         if (between && !self->behind && (progressed || spent >= timeout))
             return true;
-        if (!pg_stream_wait(&self->stream, self->behind, timeout, err))
+        if (!pg_stream_wait(&self->stream, timeout, err))
             return false;
     }
 }

@@ -1,10 +1,15 @@
 #include "connectors/postgres/source/stream.h"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
-enum { PACED_BUFFER = 64 * 1024, LONGEST_PACED_ROUND_TRIP = 500 /* microseconds */ };
+enum {
+    PACED_BUFFER = 64 * 1024,
+    LONGEST_PACED_ROUND_TRIP = 500, /* microseconds */
+    SAMPLE_PACKETS = 16,
+    SMALL_PACKET = 700,
+};
 
 #define PACED_PAUSE (20 * MILLISECOND)
 
@@ -15,15 +20,36 @@ bool pg_stream_connect(PgStream *stream, const char *url, const Stop *stop, Erro
            pg_run(&stream->session, "SET search_path = ''", PG_NO_PARAMS, err);
 }
 
+/* All zero for a Unix socket. */
+static struct tcp_info link_of(int socket)
+{
+    struct tcp_info link = {0};
+    socklen_t size = sizeof link;
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &link, &size);
+    return link;
+}
+
 /* A closed window makes the server's kernel merge its small sends. On a long link it would only starve. */
 static bool shrink_window(int socket)
 {
-    struct tcp_info link;
-    socklen_t size = sizeof link;
+    struct tcp_info link = link_of(socket);
     int bytes = PACED_BUFFER;
-    return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &link, &size) == 0 &&
-           link.tcpi_rtt <= LONGEST_PACED_ROUND_TRIP &&
+    return link.tcpi_state && link.tcpi_rtt <= LONGEST_PACED_ROUND_TRIP &&
            setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes) == 0;
+}
+
+/* Whether the packets since the last sample were small: the server then has nothing queued, and pays for a
+ * packet with each message. Large ones say that a pause would only waste time. */
+static bool sample_packets(PgStream *stream)
+{
+    struct tcp_info link = link_of(PQsocket(stream->session.conn));
+    uint32_t packets = link.tcpi_data_segs_in - stream->packets;
+    uint64_t bytes = link.tcpi_bytes_received - stream->bytes;
+    if (packets < SAMPLE_PACKETS)
+        return false;
+    stream->packets += packets;
+    stream->bytes += bytes;
+    return bytes / packets < SMALL_PACKET;
 }
 
 bool pg_stream_start(PgStream *stream, const PgOptions *options, Error *err)
@@ -64,13 +90,16 @@ static bool stream_ended(PgStream *stream, int length, Error *err)
     return false;
 }
 
-bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err)
+bool pg_stream_next(PgStream *stream, bool behind, PgFrame *frame, Error *err)
 {
     PQfreemem(stream->frame);
     stream->frame = NULL;
     frame->kind = FRAME_NONE;
     int length = PQgetCopyData(stream->session.conn, &stream->frame, 1);
     if (length == 0) {
+        stream->pause_due = behind && stream->paced && (stream->pause_due || sample_packets(stream));
+        if (stream->pause_due)
+            return true;
         if (!pg_receive(&stream->session, 0, err))
             return false;
         length = PQgetCopyData(stream->session.conn, &stream->frame, 1);
@@ -91,10 +120,13 @@ bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err)
     return true;
 }
 
-bool pg_stream_wait(PgStream *stream, bool behind, Micros timeout, Error *err)
+bool pg_stream_wait(PgStream *stream, Micros timeout, Error *err)
 {
-    if (behind && stream->paced)
+    if (stream->pause_due) {
         stop_sleep(stream->session.stop, PACED_PAUSE);
+        sample_packets(stream); /* those that filled the window say nothing of what is queued behind it */
+        stream->pause_due = false;
+    }
     return pg_receive(&stream->session, timeout, err);
 }
 

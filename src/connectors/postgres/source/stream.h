@@ -7,7 +7,9 @@ typedef struct {
     PgSession session;
     char *frame;
     uint64_t confirmed;
-    bool paced;
+    bool paced, pause_due;
+    uint32_t packets; /* received, as of the last sample */
+    uint64_t bytes;
 } PgStream;
 
 typedef enum { FRAME_NONE, FRAME_DATA, FRAME_KEEPALIVE } PgFrameKind;
@@ -25,12 +27,10 @@ bool pg_stream_connect(PgStream *stream, const char *url, const Stop *stop, Erro
 bool pg_stream_start(PgStream *stream, const PgOptions *options, Error *err);
 void pg_stream_close(PgStream *stream);
 
-/* Never waits. */
-bool pg_stream_next(PgStream *stream, PgFrame *frame, Error *err);
-/* After FRAME_NONE. While `behind`, it lets the server fill whole packets rather than send each message
- * alone.
- */
-bool pg_stream_wait(PgStream *stream, bool behind, Micros timeout, Error *err);
+/* Never waits. While `behind`, it may hold back so that the server fills whole packets. */
+bool pg_stream_next(PgStream *stream, bool behind, PgFrame *frame, Error *err);
+/* After FRAME_NONE. */
+bool pg_stream_wait(PgStream *stream, Micros timeout, Error *err);
 /* Tells the server `confirmed`; with `ask`, it answers how far it has read. */
 bool pg_stream_reply(PgStream *stream, bool ask, Error *err);
 
