@@ -1,5 +1,6 @@
 /* The primitives of every format relog stores: LEB128 numbers, little-endian words and counted bytes.
- * A Decoder borrows its input. Reading past the end yields zeros and sets `failed`, so a caller checks once. */
+ * A Decoder borrows its input. Reading past the end yields zeros and sets `failed`, so a caller checks once.
+ */
 #pragma once
 
 #include "base/buffer.h"

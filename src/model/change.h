@@ -49,7 +49,8 @@ static inline Cell decode_cell(Decoder *in)
     return tag < CELL_VALUE ? (Cell){NULL, 0, (CellState)tag} : cell_of(decode_raw(in, tag - CELL_VALUE));
 }
 
-/* Adds the row's key cells in their stored form: equal keys give equal bytes. A keyless row is its own key. */
+/* Adds the row's key cells in their stored form: equal keys give equal bytes. A keyless row is its own key.
+ */
 void key_encode(const Table *table, const Cell *row, Buffer *out);
 /* Fills `row` from such bytes, which it then borrows; other cells are absent. */
 bool key_decode(const Table *table, Slice key, Cell *row);

@@ -106,7 +106,9 @@ def test_rename_does_not_overwrite_a_strangers_table(source, target, relog):
 def test_rewritten_column_is_refreshed(source, target, relog):
     source.sql(NOTES, add_notes(1, 3))
     mirror(source, target, relog)
-    source.sql("ALTER TABLE notes ALTER views TYPE text USING 'seen ' || id", "DELETE FROM notes WHERE id = 1")
+    source.sql(
+        "ALTER TABLE notes ALTER views TYPE text USING 'seen ' || id", "DELETE FROM notes WHERE id = 1"
+    )
     relog.once()
     assert assert_equal(source, target) == 2
 
