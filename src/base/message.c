@@ -6,6 +6,7 @@
 #include <json-c/json.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #define ERASE_LINE "\r\033[K"
@@ -15,8 +16,8 @@ static const char *const level_names[] = {"debug", "info", "warning", "error"};
 /* Standard error is the process's, so its state is too. */
 static struct {
     pthread_mutex_t lock;
-    MessageLevel least;
-    bool as_json;
+    _Atomic MessageLevel least;
+    atomic_bool as_json;
     Buffer progress;
 } output = {.lock = PTHREAD_MUTEX_INITIALIZER, .least = LEVEL_INFO};
 

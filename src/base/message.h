@@ -1,4 +1,4 @@
-/* The message log, on standard error. Configure it before threads start; the rest is for any thread. */
+/* The message log, on standard error. Any thread. */
 #pragma once
 
 #include "base/error.h"

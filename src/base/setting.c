@@ -164,3 +164,17 @@ bool setting_choice(const Setting *map, const char *key, const char *const *choi
     buffer_free(&wanted);
     return false;
 }
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? text_equal(a, b) : a == b;
+}
+
+bool setting_equal(const Setting *a, const Setting *b)
+{
+    bool same = a->kind == b->kind && a->child_count == b->child_count && same_text(a->key, b->key) &&
+                same_text(a->text, b->text);
+    for (size_t i = 0; same && i < a->child_count; i++)
+        same = setting_equal(&a->children[i], &b->children[i]);
+    return same;
+}

@@ -20,6 +20,8 @@ typedef struct Setting {
 
 /* NULL if the key is missing or has no value, or `map` is NULL. */
 const Setting *setting_find(const Setting *map, const char *key);
+/* Whether they say the same, wherever they stand. The order of a map's keys counts. */
+bool setting_equal(const Setting *a, const Setting *b);
 /* Puts the setting's place before the message, and is false. */
 bool setting_error(const Setting *at, Error *err, const char *format, ...) PRINTF_LIKE(3);
 /* Refuses a key that is in neither NULL-terminated list, and names the nearest. `more` may be NULL. */

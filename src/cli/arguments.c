@@ -24,6 +24,8 @@ static const struct {
     [OPTION_FOLLOW] = {"follow", NULL, "keep printing changes as they arrive"},
     [OPTION_FORMAT] = {"format", "FORMAT", "json (default)"},
     [OPTION_TIMEOUT] = {"timeout", "DURATION", "give up after this long, such as 30s or 5m"},
+    [OPTION_WHERE] = {"where", "EXPR", "only the rows that meet this condition, in the source's names"},
+    [OPTION_REPAIR] = {"repair", NULL, "ask for a refresh of the rows that differ"},
     [OPTION_CONFIG] = {"config", "FILE", "also -c (default relog.yaml, or else relog-data/relog.yaml)"},
     [OPTION_LOG_LEVEL] = {"log-level", "LEVEL", "debug, info (default), warning or error"},
     [OPTION_LOG_FORMAT] = {"log-format", "FORMAT", "text (default) or json"},

@@ -14,6 +14,11 @@ ExitStatus cli_status(const Arguments *arguments, const Config *config);
 ExitStatus cli_wait(const Arguments *arguments, const Config *config);
 ExitStatus cli_read(const Arguments *arguments, const Config *config);
 ExitStatus cli_refresh(const Arguments *arguments, const Config *config);
+ExitStatus cli_verify(const Arguments *arguments, const Config *config);
+ExitStatus cli_pause(const Arguments *arguments, const Config *config);
+ExitStatus cli_resume(const Arguments *arguments, const Config *config);
+ExitStatus cli_skip(const Arguments *arguments, const Config *config);
+ExitStatus cli_seek(const Arguments *arguments, const Config *config);
 ExitStatus cli_fsck(const Arguments *arguments, const Config *config);
 ExitStatus cli_drop(const Arguments *arguments, const Config *config);
 
@@ -21,7 +26,8 @@ ExitStatus cli_drop(const Arguments *arguments, const Config *config);
 ExitStatus cli_fail(const Error *err);
 /* Prints findings on standard output, each with its fix, or that there are none. */
 void cli_print_findings(const char *who, const Findings *findings);
-/* Starts an open engine, follows it to its end or a signal, and closes it. */
-ExitStatus cli_supervise(Engine *engine, bool show_progress);
-/* Whether standard error is a terminal that shows messages as text. */
-bool cli_shows_progress(const Arguments *arguments, const Config *config);
+/* Starts an open engine, follows it to its end or a signal, and closes it. SIGHUP has a continuous run read
+ * its file again. */
+ExitStatus cli_supervise(Engine *engine, const Arguments *arguments, const Config *config);
+/* The command line overrides the file. `config` may be NULL. */
+bool cli_configure_messages(const Arguments *arguments, const Config *config, Error *err);

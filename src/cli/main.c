@@ -35,7 +35,15 @@ static const CommandEntry commands[] = {
          WITH(OPTION_FORMAT),
      cli_read},
     {"refresh", "SUBSCRIPTION [TABLE...]", "Copy tables again, replacing the target's rows", 1, INT_MAX,
-     WITH(OPTION_CONFIG), cli_refresh},
+     WITH(OPTION_CONFIG) | WITH(OPTION_WHERE), cli_refresh},
+    {"verify", "SUBSCRIPTION [TABLE...]", "Compare source and target, and list the rows that differ", 1,
+     INT_MAX, WITH(OPTION_CONFIG) | WITH(OPTION_REPAIR) | WITH(OPTION_JSON), cli_verify},
+    {"pause", "SUBSCRIPTION", "Stop delivering, also across restarts, until `resume`", 1, 1,
+     WITH(OPTION_CONFIG), cli_pause},
+    {"resume", "SUBSCRIPTION", "Go on after a pause or a failure", 1, 1, WITH(OPTION_CONFIG), cli_resume},
+    {"skip", "SUBSCRIPTION", "Pass over the transaction that it stopped on, and record that", 1, 1,
+     WITH(OPTION_CONFIG), cli_skip},
+    {"seek", "SUBSCRIPTION TOKEN|TIME", "Move the bookmark", 2, 2, WITH(OPTION_CONFIG), cli_seek},
     {"fsck", "[SOURCE]", "Check every checksum of the change logs", 0, 1, WITH(OPTION_CONFIG), cli_fsck},
     {"drop", "source|subscription NAME", "Remove what relog made for it; never users' rows", 2, 2,
      WITH(OPTION_CONFIG), cli_drop},
@@ -87,16 +95,6 @@ static bool check_operands(const CommandEntry *command, const Arguments *argumen
                         *command->operands ? " " : "");
 }
 
-/* The command line overrides the file. */
-static bool configure_messages(const Arguments *arguments, const Config *config, Error *err)
-{
-    int level = config ? config->log_level : LEVEL_INFO, format = config ? config->log_format : LOG_AS_TEXT;
-    bool ok = arguments_choice(arguments, OPTION_LOG_FORMAT, log_format_names, &format, err) &&
-              arguments_choice(arguments, OPTION_LOG_LEVEL, log_level_names, &level, err);
-    message_configure((MessageLevel)level, format == LOG_AS_JSON);
-    return ok;
-}
-
 static Config *load_config(const char *path, Error *err)
 {
     if (path)
@@ -120,7 +118,7 @@ static ExitStatus run_command(const CommandEntry *command, const Arguments *argu
     if (!(command->options & WITH(OPTION_CONFIG)))
         return command->run(arguments, NULL);
     Config *config = load_config(arguments->options[OPTION_CONFIG], &err);
-    bool ok = config && configure_messages(arguments, config, &err);
+    bool ok = config && cli_configure_messages(arguments, config, &err);
     ExitStatus status = ok ? command->run(arguments, config) : cli_fail(&err);
     config_free(config);
     return status;
@@ -130,7 +128,7 @@ static ExitStatus dispatch(int argc, char **argv)
 {
     Arguments arguments;
     Error err;
-    if (!arguments_parse(argc, argv, &arguments, &err) || !configure_messages(&arguments, NULL, &err))
+    if (!arguments_parse(argc, argv, &arguments, &err) || !cli_configure_messages(&arguments, NULL, &err))
         return cli_fail(&err);
     if (arguments.options[OPTION_VERSION]) {
         puts("relog " RELOG_VERSION);

@@ -1,10 +1,9 @@
-#include "base/url.h"
 #include "cli/commands.h"
+#include "cli/place.h"
 #include "cli/signals.h"
 #include "formats/json_feed.h"
 
 #include <errno.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define FOLLOW_INTERVAL (100 * MILLISECOND)
@@ -13,40 +12,11 @@ enum { KEPT_BYTES = 1024 * 1024 };
 
 typedef struct {
     const char *source;
-    enum { FROM_EARLIEST, FROM_NOW, FROM_TOKEN, FROM_TIME } from;
-    Token token;
-    Micros time;
+    Place from;
     Patterns tables;
     bool follow;
     const Stop *stop;
 } Reading;
-
-static bool read_from(const char *text, Reading *reading, Error *err)
-{
-    if (!text || strcasecmp(text, "earliest") == 0)
-        reading->from = FROM_EARLIEST;
-    else if (strcasecmp(text, "now") == 0)
-        reading->from = FROM_NOW;
-    else if (token_parse(text, &reading->token))
-        reading->from = FROM_TOKEN;
-    else if (time_parse(text, &reading->time))
-        reading->from = FROM_TIME;
-    else
-        return error_set(
-            err, ERROR_USAGE,
-            "--from must be earliest, now, a token, or a time such as 2026-01-05T10:00:00Z, not \"%s\"",
-            safe_text(text).text);
-    return true;
-}
-
-static bool seek(LogReader *reader, const Reading *reading, Error *err)
-{
-    if (reading->from == FROM_TOKEN)
-        return log_seek(reader, reading->token, err);
-    if (reading->from == FROM_TIME)
-        return log_seek_time(reader, reading->time, err);
-    return reading->from == FROM_NOW ? log_seek_end(reader, err) : log_seek_earliest(reader, err);
-}
 
 /* A closed pipe is how `head` says that it has enough, and so a stop. */
 static bool write_out(Slice bytes, Error *err)
@@ -88,8 +58,8 @@ static bool await_log(const char *directory, Reading *reading, Error *err)
         return error_remedy(err, "Start `relog run` first");
     }
     /* All of a log that is yet to come is after now. */
-    if (reading->from == FROM_NOW)
-        reading->from = FROM_EARLIEST;
+    if (reading->from.kind == PLACE_NOW)
+        reading->from.kind = PLACE_EARLIEST;
     message(LEVEL_INFO, NULL, "wait", "waiting for `relog run` to start %s", reading->source);
     while (!log_exists(directory))
         if (!stop_sleep(reading->stop, FOLLOW_INTERVAL))
@@ -101,7 +71,7 @@ static bool read_log(const char *data_dir, Reading *reading, Error *err)
 {
     char *directory = control_log_directory(data_dir, reading->source);
     LogReader *reader = await_log(directory, reading, err) ? log_reader_open(directory, err) : NULL;
-    bool ok = reader && seek(reader, reading, err) && print_lines(reader, reading, err);
+    bool ok = reader && place_seek(reader, reading->from, err) && print_lines(reader, reading, err);
     log_reader_close(reader);
     free(directory);
     if (!ok && err->kind == ERROR_GAP && !*err->remedy)
@@ -112,7 +82,7 @@ static bool read_log(const char *data_dir, Reading *reading, Error *err)
 ExitStatus cli_read(const Arguments *arguments, const Config *config)
 {
     static const char *const formats[] = {"json", NULL};
-    const char *tables = arguments->options[OPTION_TABLES];
+    const char *tables = arguments->options[OPTION_TABLES], *from = arguments->options[OPTION_FROM];
     Reading reading = {.source = arguments->operands[0],
                        .follow = arguments->options[OPTION_FOLLOW] != NULL,
                        .stop = signals_catch_stop()};
@@ -121,7 +91,7 @@ ExitStatus cli_read(const Arguments *arguments, const Config *config)
     int format = 0;
     bool ok = config_source(config, reading.source, &err) &&
               arguments_choice(arguments, OPTION_FORMAT, formats, &format, &err) &&
-              read_from(arguments->options[OPTION_FROM], &reading, &err) &&
+              (!from || place_parse("--from", from, &reading.from, &err)) &&
               (!tables || patterns_parse(&arena, tables, PATTERN_TABLE, &reading.tables, &err)) &&
               read_log(config->data_dir, &reading, &err);
     arena_free(&arena);

@@ -59,7 +59,7 @@ static ExitStatus replicate(const Arguments *arguments, const Replication *repli
     Error err;
     Engine *engine = engine_open(config, &options, &err);
     if (engine && save_config(replication, &err))
-        return cli_supervise(engine, cli_shows_progress(arguments, config));
+        return cli_supervise(engine, arguments, config);
     engine_close(engine);
     return cli_fail(&err);
 }

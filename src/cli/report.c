@@ -18,3 +18,12 @@ void cli_print_findings(const char *who, const Findings *findings)
     }
     fflush(stdout);
 }
+
+bool cli_configure_messages(const Arguments *arguments, const Config *config, Error *err)
+{
+    int level = config ? config->log_level : LEVEL_INFO, format = config ? config->log_format : LOG_AS_TEXT;
+    bool ok = arguments_choice(arguments, OPTION_LOG_FORMAT, log_format_names, &format, err) &&
+              arguments_choice(arguments, OPTION_LOG_LEVEL, log_level_names, &level, err);
+    message_configure((MessageLevel)level, format == LOG_AS_JSON);
+    return ok;
+}

@@ -10,7 +10,7 @@
 
 enum { USUAL_WIDTH = 80 };
 
-bool cli_shows_progress(const Arguments *arguments, const Config *config)
+static bool shows_progress(const Arguments *arguments, const Config *config)
 {
     int format = config->log_format;
     Error ignored;
@@ -29,8 +29,22 @@ static void draw_progress(Engine *engine, Progress *progress)
     buffer_free(&line);
 }
 
-ExitStatus cli_supervise(Engine *engine, bool show_progress)
+static void reload(Engine *engine, const Arguments *arguments, const char *path)
 {
+    Error err;
+    Config *next = config_load(path, &err);
+    if (next && engine_reload(engine, next, &err) && cli_configure_messages(arguments, next, &err))
+        return;
+    error_write_context(&err, "going on with the old configuration");
+    message_error(LEVEL_ERROR, NULL, "reload", &err);
+}
+
+ExitStatus cli_supervise(Engine *engine, const Arguments *arguments, const Config *config)
+{
+    bool show_progress = shows_progress(arguments, config);
+    bool reloads = config->path && !arguments->options[OPTION_ONCE];
+    if (reloads)
+        signals_catch_hangup();
     const Stop *stop = signals_catch_stop();
     Error err;
     if (!engine_start(engine, &err)) {
@@ -43,6 +57,8 @@ ExitStatus cli_supervise(Engine *engine, bool show_progress)
     while (state == RUN_GOING && stop_sleep(stop, POLL_INTERVAL)) {
         if (show_progress && clock_due(&next_draw, DRAW_INTERVAL))
             draw_progress(engine, &progress);
+        if (reloads && signals_take_hangup())
+            reload(engine, arguments, config->path);
         state = engine_poll(engine);
     }
     message_progress(NULL);
@@ -72,8 +88,7 @@ ExitStatus cli_run(const Arguments *arguments, const Config *config)
     Error err;
     signals_catch_stop();
     Engine *engine = engine_open(config, &options, &err);
-    ExitStatus status =
-        engine ? cli_supervise(engine, cli_shows_progress(arguments, config)) : cli_fail(&err);
+    ExitStatus status = engine ? cli_supervise(engine, arguments, config) : cli_fail(&err);
     arena_free(&arena);
     return status;
 }

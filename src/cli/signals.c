@@ -1,9 +1,11 @@
 #include "cli/signals.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 static Stop *process_stop;
+static atomic_bool hung_up;
 
 static void on_stop_signal(int number)
 {
@@ -26,4 +28,20 @@ const Stop *signals_catch_stop(void)
         sigaction(SIGINT, &action, NULL);
     }
     return process_stop;
+}
+
+static void on_hangup(int number)
+{
+    (void)number;
+    atomic_store(&hung_up, true);
+}
+
+void signals_catch_hangup(void)
+{
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hangup, .sa_flags = SA_RESTART}, NULL);
+}
+
+bool signals_take_hangup(void)
+{
+    return atomic_exchange(&hung_up, false);
 }

@@ -181,8 +181,9 @@ typedef struct {
 static void take_command(void *context, sqlite3_stmt *row)
 {
     CommandSlot *slot = context;
-    *slot->command = (Command){row_number(row, 0), arena_text(slot->arena, row_bytes(row, 1)),
-                               arena_slice(slot->arena, row_bytes(row, 2))};
+    *slot->command = (Command){row_number(row, 0),
+                               arena_text(slot->arena, row_bytes(row, 1)),
+                               {arena_text(slot->arena, row_bytes(row, 2)), row_bytes(row, 2).size}};
 }
 
 bool control_next_command(Control *control, const char *subscription, Arena *arena, Command *command,
@@ -217,6 +218,22 @@ static bool execute_all(Control *control, const char *const *statements, const c
     return database_end(control, ok, err);
 }
 
+bool control_set_paused(Control *control, const char *subscription, bool paused, Error *err)
+{
+    const char *statement =
+        paused ? "REPLACE INTO pauses VALUES (?)" : "DELETE FROM pauses WHERE subscription = ?";
+    return execute_all(control, (const char *const[]){statement, NULL}, subscription, err);
+}
+
+bool control_is_paused(Control *control, const char *subscription, bool *paused, Error *err)
+{
+    uint64_t count = 0;
+    bool ok = database_query(control, err, take_number, &count, "SELECT 1 FROM pauses WHERE subscription = ?",
+                             "t", subscription);
+    *paused = count > 0;
+    return ok;
+}
+
 bool control_forget_subscription(Control *control, const char *subscription, Error *err)
 {
     static const char *const statements[] = {
@@ -225,6 +242,7 @@ bool control_forget_subscription(Control *control, const char *subscription, Err
         "DELETE FROM refreshes WHERE addressee = ?",
         "DELETE FROM holds WHERE holder = ?",
         "DELETE FROM commands WHERE subscription = ?",
+        "DELETE FROM pauses WHERE subscription = ?",
         "DELETE FROM statuses WHERE kind = 'subscription' AND name = ?",
         NULL,
     };

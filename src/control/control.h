@@ -69,7 +69,7 @@ bool control_barriers(Control *control, const char *source, Barriers *barriers, 
 typedef struct {
     uint64_t id;
     const char *verb;
-    Slice argument; /* deliver/command.h gives the verbs and their arguments */
+    Slice argument; /* deliver/command.h gives the verbs and their arguments. A NUL follows it */
 } Command;
 
 bool control_add_command(Control *control, const char *subscription, const char *verb, Slice argument,
@@ -82,6 +82,9 @@ bool control_newest_command(Control *control, const char *subscription, uint64_t
 /* Publish the status that the command leads to first: `wait` trusts the status once no command is left. */
 bool control_finish_command(Control *control, uint64_t id, Error *err);
 
-/* Remove all that is kept for them: holds, requests, commands and status. */
+bool control_set_paused(Control *control, const char *subscription, bool paused, Error *err);
+bool control_is_paused(Control *control, const char *subscription, bool *paused, Error *err);
+
+/* Remove all that is kept for them: holds, requests, commands, pauses and status. */
 bool control_forget_subscription(Control *control, const char *subscription, Error *err);
 bool control_forget_source(Control *control, const char *source, Error *err);

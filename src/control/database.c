@@ -24,6 +24,7 @@ static const char schema[] =
     "  subscription TEXT NOT NULL, verb TEXT NOT NULL, argument BLOB NOT NULL);"
     "CREATE TABLE IF NOT EXISTS statuses (kind TEXT, name TEXT, status BLOB NOT NULL,"
     "  PRIMARY KEY (kind, name));"
+    "CREATE TABLE IF NOT EXISTS pauses (subscription TEXT PRIMARY KEY) WITHOUT ROWID;"
     "PRAGMA user_version = 1";
 
 struct Control {

@@ -53,8 +53,11 @@ bool status_read(Control *control, WorkerKind kind, const char *name, WorkerStat
                         "SELECT status FROM statuses WHERE kind = ? AND name = ?", "tt",
                         worker_kind_name(kind), name))
         return false;
+    bool paused = false;
+    if (!*running && kind == WORKER_SUBSCRIPTION && !control_is_paused(control, name, &paused, err))
+        return false;
     if (!*running && status->state != STATE_FAILED)
-        status->state = STATE_STOPPED;
+        status->state = paused ? STATE_PAUSED : STATE_STOPPED;
     if (status->state != STATE_LOADING && status->state != STATE_STREAMING)
         status->rate = 0;
     return true;

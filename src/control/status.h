@@ -36,6 +36,8 @@ typedef struct {
     LoadProgress load;
     char warning[1024]; /* something that needs a person soon, or "" */
 
+    Token stopped_after; /* set if a subscription has failed on the transaction that follows it */
+
     bool going_in_circles; /* not stored: this attempt's fault will come back although `token` has moved */
 
     /* Kept by the Reporter. */
@@ -49,7 +51,7 @@ typedef struct {
 const char *worker_kind_name(WorkerKind kind);
 const char *worker_state_name(WorkerState state);
 
-/* If `*running`, the status is of the present run. Otherwise it is the last run's, with STATE_STOPPED unless
+/* If `*running`, the status is of the present run. Otherwise it is the last run's, stopped or paused unless
  * that failed; and blank if there was none. */
 bool status_read(Control *control, WorkerKind kind, const char *name, WorkerStatus *status, bool *running,
                  Error *err);

@@ -29,6 +29,8 @@ void status_encode(const WorkerStatus *status, Buffer *out)
     encode_text(out, status->error.message);
     encode_text(out, status->error.remedy);
     encode_number(out, status->tried_command);
+    encode_number(out, status->stopped_after.sequence);
+    encode_number(out, status->stopped_after.epoch);
 }
 
 static void decode_into(Decoder *in, char *text, size_t size)
@@ -64,4 +66,6 @@ void status_decode(Slice bytes, WorkerStatus *status)
     decode_into(in, status->error.message, sizeof status->error.message);
     decode_into(in, status->error.remedy, sizeof status->error.remedy);
     status->tried_command = decode_number(in);
+    status->stopped_after.sequence = decode_number(in);
+    status->stopped_after.epoch = decode_number(in);
 }

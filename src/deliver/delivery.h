@@ -6,6 +6,7 @@
 #include "deliver/binding.h"
 #include "deliver/lookups.h"
 #include "deliver/notes.h"
+#include "deliver/partial.h"
 #include "log/reader.h"
 
 /* One source table on its way into one target table. */
@@ -15,6 +16,7 @@ typedef struct Route {
     const Mapping *mapping; /* that it stands for, as of the last look at the catalog */
     const Table *source;    /* retained; this and the rest are set once it is prepared */
     Binding binding;
+    Partial *partial;   /* bound at the first need */
     TargetTable *table; /* NULL while it is held */
     char *target_name;
     bool held; /* as a misfit, until the catalog changes */
@@ -84,7 +86,10 @@ typedef struct {
     Loads loads;
     uint64_t overwrite_ticket, overwrite_until; /* the barrier at which the `overwrite` note ends */
 
-    Micros next_poll, next_lazy_commit, next_hold, next_announcement;
+    bool in_refresh;  /* the last entry read was a refresh's */
+    bool must_reopen; /* a command has moved the bookmark away from the reader */
+
+    Micros next_schedule, next_poll, next_lazy_commit, next_hold, next_announcement;
 } Delivery;
 
 static inline Route *first_route(const Delivery *self, uint64_t table_id)
@@ -127,6 +132,9 @@ static inline const char *delivery_site(const Delivery *self)
 /* route_rows.c. A batch must be open. */
 bool route_write_mapped(Delivery *self, Route *route, const Change *change, const Transaction *transaction,
                         Token token, Error *err);
+/* Sets `route->partial` if its refresh is partial. */
+bool route_bind_partial(Delivery *self, Route *route, Error *err);
+void route_forget_partial(Route *route);
 /* Removes the route's rows, or only those without the mark if `unmarked_by` is not 0. */
 bool route_remove(Delivery *self, Route *route, uint64_t unmarked_by, Micros time, Error *err);
 
@@ -135,7 +143,7 @@ static inline bool route_write(Delivery *self, Route *route, const Change *chang
                                const Transaction *transaction, Token token, Error *err)
 {
     self->batch.changes++;
-    if (!route->binding.plan.is_identity || change->op == OP_TRUNCATE)
+    if (!route->binding.plan.is_identity || change->op == OP_TRUNCATE || route->partial)
         return route_write_mapped(self, route, change, transaction, token, err);
     Change same = {change->op, route->binding.spec.shape, change->before, change->after};
     return self->connector->write(self->target, route->table, &same, transaction, token, err);
@@ -161,6 +169,7 @@ bool route_release(Delivery *self, Route *route, Error *err);
 bool route_retire(Delivery *self, Route *route, Error *err);
 /* Stores its note, and puts its table in the phase that follows from it. */
 bool route_save(Delivery *self, Route *route, Error *err);
+bool route_restore_phase(Delivery *self, const Route *route, Error *err);
 /* An error if its table has rows that are not relog's to overwrite. */
 bool route_check_rows(Delivery *self, Route *route, bool *empty, Error *err);
 void route_free(Route *route);
@@ -168,16 +177,29 @@ void route_free(Route *route);
 /* routes.c: makes the routes match the reader's catalog. Between transactions it may commit. */
 bool routes_follow_catalog(Delivery *self, bool between, Error *err);
 
-/* load.c */
-/* Replaces the route's refresh, if it has one, by a new one. */
+/* request.c. A request replaces the route's refresh, if it has one. */
 bool load_request(Delivery *self, Route *route, Error *err);
+/* For the rows of the one that it replaces too. */
+bool load_request_part(Delivery *self, Route *route, PartialScope scope, Error *err);
+/* For the same rows as before. */
+bool load_request_again(Delivery *self, Route *route, Error *err);
 bool load_cancel(Delivery *self, Route *route, Error *err);
+/* Between transactions: `refresh_every`. The first waits for a pause between refreshes. */
+bool load_on_schedule(Delivery *self, Error *err);
+bool load_all_due(Delivery *self, Error *err);
+
+/* load.c */
 bool load_take_event(Delivery *self, const RefreshEvent *event, Token token, Error *err);
 /* After a commit. */
 bool load_publish_requests(Delivery *self, Error *err);
 LoadProgress load_progress(const Delivery *self);
 
-/* obey.c: users' commands, between transactions. */
+/* bookmark.c, between transactions. The first two commit, and may set `must_reopen`. */
+bool bookmark_skip(Delivery *self, Token after, Error *err);
+bool bookmark_seek(Delivery *self, Token token, Error *err);
+bool bookmark_end_replay(Delivery *self, Error *err);
+
+/* obey.c: users' commands, between transactions. ERROR_STOPPED with `must_reopen` is no stop. */
 bool obey_commands(Delivery *self, Error *err);
 /* Whether a refresh of all tables waits. Commands before it, which cannot get past a gap, are dropped. */
 bool obey_awaits_full_refresh(Delivery *self, bool *awaits, Error *err);

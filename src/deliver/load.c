@@ -1,6 +1,7 @@
-/* The addressee's side of a refresh: asking for a table's rows, and taking them. */
+/* The addressee's side of a refresh: telling capture what is wanted, and taking the rows. */
 #include "base/message.h"
 #include "deliver/delivery.h"
+#include "deliver/identity.h"
 #include "log/chunk.h"
 
 #include <inttypes.h>
@@ -8,28 +9,6 @@
 #include <sys/param.h>
 
 enum { ROWS_PER_GLANCE = 4096 };
-
-bool load_cancel(Delivery *self, Route *route, Error *err)
-{
-    RouteNote *note = &route->note;
-    uint64_t marks_id = note->marked ? note->refresh_id : 0;
-    self->loads.changed = self->loads.changed || note->refresh_id;
-    note->refresh_id = 0;
-    note->marked = false;
-    return !marks_id || (batch_ensure(self, err) && self->connector->drop_marks(self->target, marks_id, err));
-}
-
-bool load_request(Delivery *self, Route *route, Error *err)
-{
-    if (!load_cancel(self, route, err))
-        return false;
-    route->note.stage = STAGE_WANTED;
-    route->note.refresh_id = random_id();
-    if (route->table)
-        route->note.whole = route->load_whole;
-    self->loads.changed = true;
-    return route_save(self, route, err);
-}
 
 /* From here on, the table takes live changes. */
 static bool start_loading(Delivery *self, Route *route, Error *err)
@@ -81,7 +60,7 @@ static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, 
     ChunkReader *chunk = chunk_reader_open(self->log_directory, event, token, route->source, err);
     if (!chunk && err->kind == ERROR_GAP) {
         message(LEVEL_INFO, reporter_who(self->reporter), "load", "%s, so they are read again", err->message);
-        return load_request(self, route, err);
+        return load_request_again(self, route, err);
     }
     self->batch.chunks++;
     bool ok = chunk && (!event->whole || start_loading(self, route, err)) &&
@@ -91,11 +70,36 @@ static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, 
     return ok;
 }
 
+static bool close_request(Delivery *self, Route *route, Error *err)
+{
+    RouteNote *note = &route->note;
+    if (!route_note_is_partial(note))
+        note->refreshed_at = clock_now();
+    note->where.size = note->keys.size = 0;
+    note->stage = STAGE_READY;
+    return load_cancel(self, route, err) && route_save(self, route, err);
+}
+
+/* The table has changed since the condition was checked. Stopping would leave no way on but a whole refresh.
+ */
+static bool give_up_partial(Delivery *self, Route *route, Error *err)
+{
+    if (err->kind != ERROR_USAGE)
+        return false;
+    error_write_context(err, "a partial refresh was given up");
+    error_write_remedy(err, "Ask for it again, with a condition that fits the table as it is now");
+    message_error(LEVEL_ERROR, reporter_who(self->reporter), "refresh", err);
+    WorkerStatus *status = reporter_status(self->reporter);
+    status->error = *err;
+    status->error_time = clock_now();
+    return close_request(self, route, err);
+}
+
 static bool take_end(Delivery *self, Route *route, const RefreshEvent *event, Error *err)
 {
     if ((route->note.stage == STAGE_WANTED && !start_loading(self, route, err)) ||
         (route->note.stage == STAGE_LOADING && !finish_loading(self, route, err)) ||
-        !load_cancel(self, route, err) || !route_save(self, route, err))
+        !close_request(self, route, err))
         return false;
     Loads *loads = &self->loads;
     loads->tables_done++;
@@ -111,7 +115,7 @@ static bool take_end(Delivery *self, Route *route, const RefreshEvent *event, Er
 static bool take_abort(Delivery *self, Route *route, const RefreshEvent *event, Token token, Error *err)
 {
     self->position = token;
-    if (!load_request(self, route, err) || !batch_commit(self, err))
+    if (!load_request_again(self, route, err) || !batch_commit(self, err))
         return false;
     reporter_status(self->reporter)->going_in_circles = true;
     return error_set(err, ERROR_TRANSIENT, "cannot load table %s: %s", table_label(route->source).text,
@@ -135,6 +139,8 @@ bool load_take_event(Delivery *self, const RefreshEvent *event, Token token, Err
     note_progress(&self->loads, route, event);
     if (!batch_ensure(self, err))
         return false;
+    if (!route_bind_partial(self, route, err))
+        return give_up_partial(self, route, err);
     switch (event->step) {
     case REFRESH_BEGIN:
         return event->whole || start_loading(self, route, err);
@@ -157,17 +163,33 @@ static int compare_load_order(const void *left, const void *right)
     return (a->note.ordinal > b->note.ordinal) - (a->note.ordinal < b->note.ordinal);
 }
 
+static RefreshRequest request_of(const Delivery *self, const Route *route, Arena *arena)
+{
+    const RouteNote *note = &route->note;
+    Buffer keys = {0};
+    if (note->keys.size && identity_tells_source_key(note->shape, route->source))
+        identities_to_source_keys(note->shape, route->source, buffer_slice(&note->keys), &keys);
+    RefreshRequest request = {
+        .id = note->refresh_id,
+        .addressee = self->settings->name,
+        .table_id = note->table_id,
+        .whole = note->whole,
+        .scope = arena_text(arena, buffer_slice(&note->where)),
+        .keys = arena_slice(arena, buffer_slice(&keys)),
+    };
+    buffer_free(&keys);
+    return request;
+}
+
 static bool store_requests(Delivery *self, Route *const *routes, size_t count, Error *err)
 {
-    RefreshRequest *requests = mem_zero(count + 1, sizeof *requests);
-    for (size_t i = 0; i < count; i++) {
-        const RouteNote *note = &routes[i]->note;
-        requests[i] =
-            (RefreshRequest){note->refresh_id, self->settings->name, note->table_id, note->whole, "", {0}};
-    }
+    Arena arena = {0};
+    RefreshRequest *requests = arena_zero(&arena, count + 1, sizeof *requests);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = request_of(self, routes[i], &arena);
     bool ok = control_set_refreshes(self->control, self->settings->source, self->settings->name,
                                     (RefreshRequests){requests, count}, err);
-    free(requests);
+    arena_free(&arena);
     return ok;
 }
 

@@ -17,7 +17,8 @@ bool misfit_hold_route(Delivery *self, Route *route, Error *err)
     route->held = true;
     misfit_add(self, route->note.table_id, route->note.follows && !will_be_loaded, err);
     /* A refresh that is under way would pass it by, and a new one is not published while it is held. */
-    return route_release(self, route, err) && (!route->note.refresh_id || load_request(self, route, err));
+    return route_release(self, route, err) &&
+           (!route->note.refresh_id || load_request_again(self, route, err));
 }
 
 bool misfits_let_pass(const Delivery *self, uint32_t table_id, Error *err)

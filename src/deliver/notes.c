@@ -38,7 +38,17 @@ void route_note_encode(const RouteNote *note, Buffer *out)
     encode_number(out, note->generation);
     encode_word(out, note->fingerprint);
     encode_bytes(out, buffer_slice(&shape));
+    encode_number(out, (uint64_t)note->refreshed_at);
+    encode_bytes(out, buffer_slice(&note->where));
+    encode_bytes(out, buffer_slice(&note->keys));
     buffer_free(&shape);
+}
+
+void route_note_free(RouteNote *note)
+{
+    table_release(note->shape);
+    buffer_free(&note->where);
+    buffer_free(&note->keys);
 }
 
 static bool route_note_decode(Slice bytes, RouteNote *note)
@@ -59,6 +69,9 @@ static bool route_note_decode(Slice bytes, RouteNote *note)
     note->generation = (uint32_t)decode_number(&in);
     note->fingerprint = decode_word(&in);
     Slice shape = decode_bytes(&in);
+    note->refreshed_at = (Micros)decode_number(&in);
+    buffer_set(&note->where, decode_bytes(&in));
+    buffer_set(&note->keys, decode_bytes(&in));
     return !in.failed && stage <= STAGE_READY && (note->shape = table_decode(shape)) != NULL;
 }
 
@@ -75,15 +88,18 @@ static void take_note(void *context, const char *name, Slice value)
     RouteNote note = {0};
     if (text_equal(name, OVERWRITE_NOTE))
         buffer_set(&notes->overwrite, value);
+    if (text_equal(name, REPLAY_NOTE))
+        notes->replay_until = decode_number((Decoder[]){decoder_of(value)});
     if (!is_route && !starts_with(name, RETIRED_PREFIX))
         return;
     if (!route_note_decode(value, &note)) {
         notes->unreadable = true;
+        route_note_free(&note);
     } else if (is_route) {
         ARRAY_PUSH(notes->routes, note);
     } else {
         notes_set_retired(notes, name, note.shape);
-        table_release(note.shape);
+        route_note_free(&note);
     }
 }
 
@@ -102,7 +118,7 @@ bool notes_resume(const TargetConnector *connector, Target *target, BookmarkKey 
 void notes_free(Notes *notes)
 {
     for (size_t i = 0; i < notes->routes.count; i++)
-        table_release(notes->routes.items[i].shape);
+        route_note_free(&notes->routes.items[i]);
     for (size_t i = 0; i < notes->retired.entries.count; i++)
         table_release(notes->retired.entries.items[i].value);
     ARRAY_FREE(notes->routes);

@@ -18,7 +18,9 @@ typedef struct {
     uint64_t refresh_id; /* 0 once the refresh has ended */
     uint32_t generation; /* of the source table */
     uint64_t fingerprint;
-    const Table *shape; /* as last prepared */
+    const Table *shape;  /* as last prepared */
+    Micros refreshed_at; /* when its last whole refresh ended, or else when it was set up */
+    Buffer where, keys;  /* one is not empty if the refresh is partial; see PartialScope */
 } RouteNote;
 
 /* Zeroed is empty. */
@@ -26,10 +28,13 @@ typedef struct {
     ARRAY(RouteNote) routes;
     Map retired;      /* by note name, the last shape of each table that relog filled and no longer does */
     Buffer overwrite; /* see overwrite.h */
+    uint64_t
+        replay_until; /* after a seek back: the sequence up to which the target has had the changes, or 0 */
     bool unreadable;
 } Notes;
 
 #define OVERWRITE_NOTE "overwrite"
+#define REPLAY_NOTE "replay"
 
 /* TargetConnector's `resume`, into `notes`. */
 bool notes_resume(const TargetConnector *connector, Target *target, BookmarkKey key, Token *bookmark,
@@ -40,6 +45,12 @@ void notes_free(Notes *notes);
 char *route_note_name(const RouteNote *note);
 char *retired_note_name(const Table *shape);
 void route_note_encode(const RouteNote *note, Buffer *out);
+void route_note_free(RouteNote *note);
+
+static inline bool route_note_is_partial(const RouteNote *note)
+{
+    return note->where.size || note->keys.size;
+}
 
 /* NULL if no table of the shape's name is retired. */
 const Table *notes_retired(const Notes *notes, const Table *shape);

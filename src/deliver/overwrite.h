@@ -6,8 +6,6 @@
 
 #include "model/pattern.h"
 
-#define REFRESH_VERB "refresh"
-
 void overwrite_encode(Patterns tables, Buffer *out);
 bool overwrite_covers(Slice list, const Table *source);
 bool overwrite_covers_all(Slice list);

@@ -18,7 +18,8 @@ Route *route_add(Delivery *self, RouteNote note)
 
 void route_free(Route *route)
 {
-    table_release(route->note.shape);
+    route_forget_partial(route);
+    route_note_free(&route->note);
     table_release(route->source);
     binding_close(&route->binding);
     free(route->target_name);
@@ -38,10 +39,11 @@ static bool store_note(Delivery *self, char *name, const RouteNote *note, Error 
 }
 
 /* PHASE_FILL is not among these: it relies on what the target remembers since it found the table empty. */
-static bool restore_phase(Delivery *self, const Route *route, Error *err)
+bool route_restore_phase(Delivery *self, const Route *route, Error *err)
 {
     const RouteNote *note = &route->note;
-    TablePhase phase = note->stage == STAGE_READY ? PHASE_STEADY : note->marked ? PHASE_REFRESH : PHASE_STALE;
+    bool steady = note->stage == STAGE_READY && !self->notes.replay_until;
+    TablePhase phase = steady ? PHASE_STEADY : note->marked ? PHASE_REFRESH : PHASE_STALE;
     return !route->table ||
            self->connector->set_phase(self->target, route->table, phase, note->refresh_id, err);
 }
@@ -49,7 +51,7 @@ static bool restore_phase(Delivery *self, const Route *route, Error *err)
 bool route_save(Delivery *self, Route *route, Error *err)
 {
     return store_note(self, route_note_name(&route->note), &route->note, err) &&
-           restore_phase(self, route, err);
+           route_restore_phase(self, route, err);
 }
 
 bool route_check_rows(Delivery *self, Route *route, bool *empty, Error *err)
@@ -145,6 +147,7 @@ static bool bind(Delivery *self, Binding *binding, const Mapping *mapping, const
 
 static void adopt(Route *route, const Table *source, Binding binding)
 {
+    route_forget_partial(route);
     table_release(route->source);
     route->source = table_retain(source);
     binding_close(&route->binding);
@@ -202,7 +205,8 @@ bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
     if ((!same_table_name(note->shape, shape) && !rename_table(self, route, &inexact, err)) ||
         !prepare(self, route, shape, &inexact, err))
         return false;
-    bool refresh_unfit = note->stage != STAGE_READY && (rekeyed || note->whole != route->load_whole);
+    bool refresh_unfit = note->stage != STAGE_READY &&
+                         (rekeyed || (note->whole != route->load_whole && !route_note_is_partial(note)));
     bool is_history = binding.spec.mode == WRITE_APPEND;
     bool stale =
         ((inexact || remapped) && !is_history) || refresh_unfit || note->generation != source->generation;
@@ -210,7 +214,7 @@ bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
     note->fingerprint = route->binding.fingerprint;
     if (stale)
         return load_request(self, route, err);
-    return altered ? route_save(self, route, err) : restore_phase(self, route, err);
+    return altered ? route_save(self, route, err) : route_restore_phase(self, route, err);
 }
 
 static bool set_retired(Delivery *self, const Table *shape, const RouteNote *last, Error *err)
@@ -250,7 +254,8 @@ bool route_create(Delivery *self, const Table *source, const Mapping *mapping, E
     }
     Route *route = route_add(self, (RouteNote){.table_id = source->id,
                                                .ordinal = unused_ordinal(self, source->id),
-                                               .generation = source->generation});
+                                               .generation = source->generation,
+                                               .refreshed_at = clock_now()});
     RouteNote *note = &route->note;
     adopt(route, source, binding);
     note->fingerprint = route->binding.fingerprint;

@@ -1,10 +1,30 @@
 /* Takes a source's change through a route's mapping to the target. */
 #include "deliver/delivery.h"
 
+bool route_bind_partial(Delivery *self, Route *route, Error *err)
+{
+    RouteNote *note = &route->note;
+    if (route->partial || !route_note_is_partial(note))
+        return true;
+    PartialScope scope = {buffer_string(&note->where), buffer_slice(&note->keys)};
+    route->partial = partial_new(scope, route->source, &route->binding, delivery_site(self), err);
+    return route->partial != NULL;
+}
+
+void route_forget_partial(Route *route)
+{
+    partial_free(route->partial);
+    route->partial = NULL;
+}
+
 bool route_remove(Delivery *self, Route *route, uint64_t unmarked_by, Micros time, Error *err)
 {
     Removal removal = binding_removal(&route->binding, time);
     removal.unmarked_by = unmarked_by;
+    if (unmarked_by && route->partial) {
+        removal.filter = partial_covers;
+        removal.context = route->partial;
+    }
     return self->connector->remove(self->target, route->table, &removal, err);
 }
 
@@ -12,7 +32,7 @@ bool route_remove(Delivery *self, Route *route, uint64_t unmarked_by, Micros tim
 static bool may_drop_unmappable(const Route *route, const Change *change, const Error *err)
 {
     return err->kind == ERROR_DATA && change->op != OP_LOAD && route->note.stage == STAGE_WANTED &&
-           route->binding.spec.mode != WRITE_APPEND;
+           !route_note_is_partial(&route->note) && route->binding.spec.mode != WRITE_APPEND;
 }
 
 bool route_write_mapped(Delivery *self, Route *route, const Change *change, const Transaction *transaction,
@@ -23,6 +43,13 @@ bool route_write_mapped(Delivery *self, Route *route, const Change *change, cons
     const Change *mapped = NULL;
     if (!mapper_apply(mapper, change, &origin, &mapped, err))
         return may_drop_unmappable(route, change, err);
+    LoadedRowFate fate = LOADED_ROW_WRITE;
+    if (route->partial && change->op == OP_LOAD &&
+        !partial_judge(route->partial, change->after, mapped ? mapped->after : NULL, &fate, err))
+        return false;
+    if (fate != LOADED_ROW_WRITE)
+        return fate == LOADED_ROW_PASS ||
+               self->connector->mark(self->target, route->table, mapped->after, err);
     if (!mapped && change->op == OP_LOAD && route->note.marked &&
         !mapper_disown(mapper, change->after, &origin, &mapped, err))
         return false;

@@ -70,6 +70,8 @@ static bool is_outdated(const Delivery *self, Route *route)
         (source != route->source && !table_same_definition(source, route->source)))
         return true;
     /* The next comparison is then one of pointers. */
+    if (source != route->source)
+        route_forget_partial(route);
     table_retain(source);
     table_release(route->source);
     route->source = source;

@@ -54,6 +54,8 @@ static bool seek_first_start(Delivery *self, Error *err)
 /* Table ids may mean other tables on the far side, so each route is retired and then taken over by name. */
 static bool retire_all(Delivery *self, Error *err)
 {
+    if (self->notes.replay_until)
+        self->notes.replay_until = 1; /* a sequence of that side means nothing here, so the replay is over */
     for (size_t id = 0; id < self->by_table.count; id++)
         while (first_route(self, id))
             if (!route_retire(self, first_route(self, id), err))
@@ -95,7 +97,8 @@ bool delivery_open(Delivery *self, Error *err)
     self->routes_outdated = self->tables_unseen = self->loads.changed = true;
     /* Commands come before the tables, since one may be the remedy for a table that is refused. */
     return await_site(self, err) && resume(self, err) && place(self, err) && obey_commands(self, err) &&
-           routes_follow_catalog(self, true, err) && batch_commit(self, err);
+           routes_follow_catalog(self, true, err) && load_all_due(self, err) &&
+           bookmark_end_replay(self, err) && batch_commit(self, err);
 }
 
 void delivery_close(Delivery *self)

@@ -22,7 +22,8 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
 static bool poll_commands(Delivery *self, Error *err)
 {
     return !clock_due(&self->next_poll, POLL_INTERVAL) ||
-           (stop_check(self->stop, err) && obey_commands(self, err) && misfits_poll(self, err));
+           (stop_check(self->stop, err) && obey_commands(self, err) && misfits_poll(self, err) &&
+            load_on_schedule(self, err));
 }
 
 /* After a transaction or a refresh event. */
@@ -31,6 +32,8 @@ static bool pass(Delivery *self, Token token, Error *err)
     if (self->batch.careful && !self->connector->flush(self->target, err))
         return false;
     self->position = token;
+    if (!bookmark_end_replay(self, err))
+        return false;
     if (self->tables_unseen && !(routes_follow_catalog(self, true, err) && batch_commit(self, err)))
         return false;
     return batch_advance(self, err) && poll_commands(self, err);
@@ -78,6 +81,7 @@ bool delivery_stream(Delivery *self, Error *err)
     LogEntry entry;
     for (unsigned count = 1; log_next(self->reader, &entry, err); count++) {
         self->in_hand = entry.token;
+        self->in_refresh = entry.kind == ENTRY_REFRESH;
         if (!take(self, &entry, err))
             return false;
         if (count % ENTRIES_PER_GLANCE != 0)

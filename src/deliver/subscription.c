@@ -4,6 +4,8 @@
 
 #include <sys/param.h>
 
+#define PAUSE_POLL (50 * MILLISECOND)
+
 static bool starting_sequence(const SubscriptionSettings *settings, uint64_t *sequence, Error *err)
 {
     Token token = {0};
@@ -49,6 +51,8 @@ static void explain(const Delivery *failed, Error *err)
     if (err->kind == ERROR_DATA && failed->in_hand.sequence > failed->position.sequence) {
         Token first = {failed->position.sequence + 1, failed->in_hand.epoch};
         error_write_context(err, "stopped at the transaction that starts with %s", token_text(first).text);
+        if (!failed->in_refresh && token_equal(failed->position, failed->bookmark))
+            reporter_status(failed->reporter)->stopped_after = failed->position;
     } else if (err->kind == ERROR_GAP) {
         error_write_context(err, "the target cannot go on from where it is");
         error_write_remedy(err, "Run `relog refresh %s`, which loads every table again",
@@ -62,12 +66,34 @@ static void announce_start(const Delivery *self)
             self->settings->target->name, token_text(self->position).text);
 }
 
+static bool sit_out_pause(const char *name, Control *control, Reporter *reporter, const Stop *stop,
+                          Error *err)
+{
+    WorkerStatus *status = reporter_status(reporter);
+    bool paused = false;
+    for (; control_is_paused(control, name, &paused, err) && stop_check(stop, err);
+         stop_sleep(stop, PAUSE_POLL)) {
+        if (paused != (status->state == STATE_PAUSED)) {
+            message(LEVEL_INFO, reporter_who(reporter), paused ? "pause" : "resume",
+                    paused ? "paused" : "resumed");
+            status->state = paused ? STATE_PAUSED : STATE_STARTING;
+            status->settled = false;
+            reporter_publish(reporter, true);
+        }
+        if (!paused)
+            return true;
+    }
+    return false;
+}
+
 bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, const Stop *stop, Error *err)
 {
     Control *control = control_open(settings->data_dir, err);
     char *directory = control_log_directory(settings->data_dir, settings->source);
     Replay replay = {0};
-    for (bool again = control != NULL; again;) {
+    reporter_status(reporter)->stopped_after = (Token){0};
+    for (bool again = control != NULL;
+         again && sit_out_pause(settings->name, control, reporter, stop, err);) {
         Delivery delivery = {
             .settings = settings,
             .connector = settings->target->connector,
@@ -83,10 +109,14 @@ bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, 
             delivery_stream(&delivery, err);
         }
         again = err->kind == ERROR_DATA && plan_replay(&delivery, &replay);
-        if (again)
+        if (again) {
             message(LEVEL_DEBUG, reporter_who(reporter), "replay", "repeating a batch: %s", err->message);
-        else
+        } else if (err->kind == ERROR_STOPPED && delivery.must_reopen) {
+            again = true;
+            replay = (Replay){0};
+        } else {
             explain(&delivery, err);
+        }
         delivery_close(&delivery);
     }
     free(directory);

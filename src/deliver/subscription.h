@@ -11,6 +11,7 @@ typedef struct {
     const char *name;
     const char *data_dir;
     const char *source;
+    const Setting *options; /* the subscription's map */
     const TargetSettings *target;
     TableSelection tables;
     bool initial_load;

@@ -1,59 +1,10 @@
-/* What can be done to a subscription from outside its thread: check, drop, and leave it a command. */
+/* What can be done to a subscription from outside its thread: check and drop. */
 #include "deliver/check_mappings.h"
 #include "deliver/command.h"
 #include "deliver/lookups.h"
 #include "deliver/notes.h"
+#include "deliver/outside.h"
 #include "deliver/overwrite.h"
-#include "log/reader.h"
-
-/* NULL if there is no log yet, or it cannot be read, which its source reports. */
-static LogReader *open_log_at_end(const SubscriptionSettings *settings)
-{
-    Error ignored;
-    char *directory = control_log_directory(settings->data_dir, settings->source);
-    LogReader *reader = log_exists(directory) ? log_reader_open(directory, &ignored) : NULL;
-    free(directory);
-    if (!reader || log_seek_end(reader, &ignored))
-        return reader;
-    log_reader_close(reader);
-    return NULL;
-}
-
-static BookmarkKey key_of(const SubscriptionSettings *settings, const LogReader *reader)
-{
-    const char *site = reader ? log_reader_state(reader)->site.name : "";
-    return (BookmarkKey){settings->name, *site ? site : NULL};
-}
-
-static bool matches_any(const SubscriptionSettings *settings, const Catalog *tables, const Pattern *pattern)
-{
-    for (uint32_t id = 1; id < catalog_next_id(tables); id++) {
-        const Table *table = catalog_get(tables, id);
-        if (subscription_selects(settings, table) &&
-            pattern_matches_table(pattern, table->schema, table->name))
-            return true;
-    }
-    return false;
-}
-
-bool command_refresh(const SubscriptionSettings *settings, Control *control, Patterns tables, Error *err)
-{
-    LogReader *reader = tables.count ? open_log_at_end(settings) : NULL;
-    const Catalog *catalog = reader ? &log_reader_state(reader)->catalog : NULL;
-    bool ok = true;
-    for (size_t i = 0; ok && catalog && catalog->tables.count && i < tables.count; i++)
-        if (!matches_any(settings, catalog, &tables.items[i])) {
-            error_set(err, ERROR_USAGE, "subscription %s has no table %s", settings->name,
-                      tables.items[i].text);
-            ok = error_remedy(err, "Name a table as the source does, or none to refresh them all");
-        }
-    log_reader_close(reader);
-    Buffer argument = {0};
-    overwrite_encode(tables, &argument);
-    ok = ok && control_add_command(control, settings->name, REFRESH_VERB, buffer_slice(&argument), err);
-    buffer_free(&argument);
-    return ok;
-}
 
 /* Adds what a waiting refresh would allow. */
 static void add_waiting_refresh(const SubscriptionSettings *settings, Notes *notes)
@@ -113,7 +64,7 @@ static void check_selection(const SubscriptionSettings *settings, const Catalog 
 {
     for (size_t i = 0; tables && i < settings->tables.include.count; i++) {
         const Pattern *pattern = &settings->tables.include.items[i];
-        if (matches_any(settings, tables, pattern))
+        if (subscription_has_table(settings, tables, pattern))
             continue;
         Error warning;
         error_set(&warning, ERROR_PERMANENT, "`tables` has %s, which selects none of source %s's tables",
@@ -137,8 +88,8 @@ static void check_bookmark(const SubscriptionSettings *settings, LogReader *read
 void subscription_check(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings)
 {
     const TargetConnector *connector = settings->target->connector;
-    LogReader *reader = open_log_at_end(settings);
-    BookmarkKey key = key_of(settings, reader);
+    LogReader *reader = subscription_log_at_end(settings);
+    BookmarkKey key = subscription_key(settings, reader);
     char *who = mem_format("subscription %s", settings->name);
     Notes notes = {0};
     Token bookmark = {0};
@@ -188,8 +139,8 @@ static void try_to_drop_marks(const TargetSettings *settings, const char *who, B
 bool subscription_drop(const SubscriptionSettings *settings, Error *err)
 {
     const TargetConnector *connector = settings->target->connector;
-    LogReader *reader = open_log_at_end(settings);
-    BookmarkKey key = key_of(settings, reader);
+    LogReader *reader = subscription_log_at_end(settings);
+    BookmarkKey key = subscription_key(settings, reader);
     char *who = mem_format("subscription %s", settings->name);
     Target *target = connector->open(settings->target, who, false, NULL, err);
     if (target && key.stream)

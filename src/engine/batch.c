@@ -94,6 +94,12 @@ static bool has_ended(const Batch *batch, BatchItem *item)
     /* A worker of this run lets go of its lock only when it has failed, even if it could not store that. */
     if (goal->reached || (goal->subscription && !goal->delivery.running))
         return true;
+    if (goal->subscription && goal->delivery.status.state == STATE_PAUSED) {
+        message(LEVEL_ERROR, NULL, "failed",
+                "subscription %s is paused. Run `relog resume %s`, or leave it out with --only",
+                goal->subscription, goal->subscription);
+        return true;
+    }
     if (source && (!goal->capture.running || (source->ended && !source->goal.reached)))
         return true;
     /* A source that has yet to reach its goal speaks for its subscriptions. */

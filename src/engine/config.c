@@ -130,8 +130,8 @@ static bool read_start(const Setting *map, const char **start, Error *err)
 
 static bool read_source(Config *config, const Setting *map, Error *err)
 {
-    static const char *const keys[] = {"url",   "tables",    "exclude_tables", "exclude_columns",
-                                       "start", "retention", "site",           NULL};
+    static const char *const keys[] = {
+        "url", "tables", "exclude_tables", "exclude_columns", "start", "retention", "site", "capture", NULL};
     SourceSettings *source = &config->sources[config->source_count++];
     *source = (SourceSettings){.name = map->key, .data_dir = config->data_dir, .options = map};
     if (!read_url(map, keys, &source->url, err))
@@ -139,8 +139,12 @@ static bool read_source(Config *config, const Setting *map, Error *err)
     source->connector = connector_for_source(source->url, err);
     if (!source->connector)
         return locate(map, "url", err);
-    return setting_check_keys(map, keys, source_connector_keys(source->connector), err) &&
-           setting_text(map, "site", &source->site, err) && read_start(map, &source->start, err) &&
+    bool capture = true;
+    if (!setting_check_keys(map, keys, source_connector_keys(source->connector), err) ||
+        !setting_bool(map, "capture", &capture, err))
+        return false;
+    source->refresh_only = !capture;
+    return setting_text(map, "site", &source->site, err) && read_start(map, &source->start, err) &&
            selection_from_setting(&config->arena, map, &source->tables, err) &&
            patterns_from_setting(&config->arena, map, "exclude_columns", PATTERN_COLUMN,
                                  &source->exclude_columns, err) &&
@@ -176,8 +180,8 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
     static const char *const keys[] = {"from",         "to",    "tables", "exclude_tables",
                                        "initial_load", "start", NULL};
     SubscriptionSettings *subscription = &config->subscriptions[config->subscription_count++];
-    *subscription =
-        (SubscriptionSettings){.name = map->key, .data_dir = config->data_dir, .initial_load = true};
+    *subscription = (SubscriptionSettings){
+        .name = map->key, .data_dir = config->data_dir, .options = map, .initial_load = true};
     const char *target = NULL;
     if (!setting_check_keys(map, keys, mapping_subscription_keys, err) ||
         !required_text(map, "from", &subscription->source, err) || !required_text(map, "to", &target, err))
@@ -285,6 +289,7 @@ static Config *finish(Config *config, const Setting *root, Error *err)
 Config *config_load(const char *path, Error *err)
 {
     Config *config = NEW(Config);
+    config->path = arena_string(&config->arena, path);
     config->base_dir = dirname(arena_string(&config->arena, path));
     return finish(config, setting_load(&config->arena, path, err), err);
 }

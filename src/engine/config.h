@@ -15,6 +15,7 @@ typedef enum { LOG_AS_TEXT, LOG_AS_JSON } LogFormat;
 extern const char *const log_level_names[], *const log_format_names[];
 
 typedef struct {
+    const char *path; /* NULL unless it was read from a file */
     const char *base_dir, *data_dir;
     MessageLevel log_level;
     LogFormat log_format;

@@ -2,6 +2,7 @@
 
 #include "base/url.h"
 #include "engine/batch.h"
+#include "engine/reload.h"
 #include "engine/worker.h"
 
 #define NOT_CAPTURED "not captured"
@@ -10,13 +11,17 @@ typedef struct {
     const char *source;
     const char *subscription; /* NULL for the source itself */
     Worker *worker;
+    const Config *config; /* that its settings are in */
 } Member;
+
+typedef ARRAY(Member) Members; /* sources first */
 
 struct Engine {
     const Config *config;
     EngineOptions options;
     Control *control;
-    ARRAY(Member) members; /* sources first */
+    Members members;
+    ARRAY(Config *) reloaded; /* those that are still in use */
     Batch batch;
     bool batch_finished;
 };
@@ -41,32 +46,40 @@ static bool is_selected(const Engine *engine, const char *name)
     return !only || *only;
 }
 
-static bool add_member(Engine *engine, Member member)
+static bool open_worker(const Engine *engine, Member *member, Error *err)
 {
-    if (member.worker)
-        ARRAY_PUSH(engine->members, member);
-    return member.worker != NULL;
+    Persistence persistence = engine->options.once               ? PERSIST_BRIEFLY
+                              : engine->options.failure_ends_run ? PERSIST_UNTIL_FAILED
+                                                                 : PERSIST_ALWAYS;
+    const Config *config = member->config;
+    member->worker = member->subscription
+                         ? worker_open_subscription(config_subscription(config, member->subscription, err),
+                                                    persistence, err)
+                         : worker_open_source(config_source(config, member->source, err), persistence, err);
+    return member->worker != NULL;
+}
+
+/* Without their workers. */
+static Members selected_members(const Engine *engine, const Config *config)
+{
+    Members members = {0};
+    for (size_t i = 0; i < config->source_count; i++)
+        if (is_selected(engine, config->sources[i].name))
+            ARRAY_PUSH(members, (Member){config->sources[i].name, NULL, NULL, config});
+    for (size_t i = 0; i < config->subscription_count; i++) {
+        const SubscriptionSettings *subscription = &config->subscriptions[i];
+        if (is_selected(engine, subscription->name))
+            ARRAY_PUSH(members, (Member){subscription->source, subscription->name, NULL, config});
+    }
+    return members;
 }
 
 static bool open_workers(Engine *engine, Error *err)
 {
-    const Config *config = engine->config;
-    Persistence persistence = engine->options.once               ? PERSIST_BRIEFLY
-                              : engine->options.failure_ends_run ? PERSIST_UNTIL_FAILED
-                                                                 : PERSIST_ALWAYS;
-    for (size_t i = 0; i < config->source_count; i++) {
-        const SourceSettings *source = &config->sources[i];
-        if (is_selected(engine, source->name) &&
-            !add_member(engine, (Member){source->name, NULL, worker_open_source(source, persistence, err)}))
+    engine->members = selected_members(engine, engine->config);
+    for (size_t i = 0; i < engine->members.count; i++)
+        if (!open_worker(engine, &engine->members.items[i], err))
             return false;
-    }
-    for (size_t i = 0; i < config->subscription_count; i++) {
-        const SubscriptionSettings *subscription = &config->subscriptions[i];
-        if (is_selected(engine, subscription->name) &&
-            !add_member(engine, (Member){subscription->source, subscription->name,
-                                         worker_open_subscription(subscription, persistence, err)}))
-            return false;
-    }
     return true;
 }
 
@@ -95,6 +108,98 @@ bool engine_start(Engine *engine, Error *err)
     for (size_t i = 0; i < engine->members.count; i++)
         if (!worker_start(engine->members.items[i].worker, err))
             return false;
+    return true;
+}
+
+static const char *name_of(const Member *member)
+{
+    return member->subscription ? member->subscription : member->source;
+}
+
+static bool may_run_on(const Member *old, const Member *next)
+{
+    Error unknown;
+    const char *name = name_of(old);
+    if (!old->subscription != !next->subscription || !text_equal(name, name_of(next)) ||
+        worker_has_failed(old->worker))
+        return false;
+    return old->subscription ? same_subscription(config_subscription(old->config, name, &unknown),
+                                                 config_subscription(next->config, name, &unknown))
+                             : same_source(config_source(old->config, name, &unknown),
+                                           config_source(next->config, name, &unknown));
+}
+
+/* Moves the members that run on into `next`, stops the others, and counts those. */
+static size_t hand_over_members(Engine *engine, Members *next)
+{
+    size_t stopped = 0;
+    for (Member *old = engine->members.items; old < engine->members.items + engine->members.count; old++) {
+        for (size_t i = 0; old->worker && i < next->count; i++)
+            if (!next->items[i].worker && may_run_on(old, &next->items[i])) {
+                next->items[i] = *old;
+                old->worker = NULL;
+            }
+        if (old->worker)
+            worker_request_stop(old->worker);
+        stopped += old->worker != NULL;
+    }
+    for (size_t i = 0; i < engine->members.count; i++)
+        worker_close(engine->members.items[i].worker);
+    ARRAY_FREE(engine->members);
+    return stopped;
+}
+
+/* One that cannot be started is left out, and the next reload tries it again. Counts those started. */
+static size_t take_on_members(Engine *engine, Members *next)
+{
+    Error err;
+    size_t started = 0;
+    for (Member *member = next->items; member < next->items + next->count; member++)
+        if (!member->worker && !open_worker(engine, member, &err))
+            message_error(LEVEL_ERROR, NULL, "reload", &err);
+    for (Member *member = next->items; member < next->items + next->count; member++) {
+        bool is_new = member->worker && member->config == engine->config;
+        if (is_new && !worker_start(member->worker, &err)) {
+            message_error(LEVEL_ERROR, NULL, "reload", &err);
+            worker_close(member->worker);
+        } else if (member->worker) {
+            ARRAY_PUSH(engine->members, *member);
+            started += is_new;
+        }
+    }
+    return started;
+}
+
+static void free_unused_configs(Engine *engine)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < engine->reloaded.count; i++) {
+        Config *config = engine->reloaded.items[i];
+        bool used = config == engine->config;
+        for (size_t j = 0; j < engine->members.count; j++)
+            used = used || engine->members.items[j].config == config;
+        if (used)
+            engine->reloaded.items[kept++] = config;
+        else
+            config_free(config);
+    }
+    engine->reloaded.count = kept;
+}
+
+bool engine_reload(Engine *engine, Config *next, Error *err)
+{
+    if (!check_selection(next, engine->options.only, err) || !reload_check(engine->config, next, err)) {
+        config_free(next);
+        return false;
+    }
+    engine->config = next;
+    ARRAY_PUSH(engine->reloaded, next);
+    Members members = selected_members(engine, next);
+    size_t stopped = hand_over_members(engine, &members), started = take_on_members(engine, &members);
+    ARRAY_FREE(members);
+    free_unused_configs(engine);
+    message(LEVEL_INFO, NULL, "reload", "reloaded %s: %zu stopped, %zu started, %zu unchanged", next->path,
+            stopped, started, engine->members.count - started);
     return true;
 }
 
@@ -183,6 +288,9 @@ void engine_close(Engine *engine)
     for (size_t i = 0; i < engine->members.count; i++)
         worker_close(engine->members.items[i].worker);
     ARRAY_FREE(engine->members);
+    for (size_t i = 0; i < engine->reloaded.count; i++)
+        config_free(engine->reloaded.items[i]);
+    ARRAY_FREE(engine->reloaded);
     ARRAY_FREE(engine->batch);
     control_close(engine->control);
     free(engine);

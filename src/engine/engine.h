@@ -19,6 +19,9 @@ Engine *engine_open(const Config *config, const EngineOptions *options, Error *e
 bool engine_start(Engine *engine, Error *err);
 /* Call it often, until the run is no longer going. The cause of a failure has been logged. */
 RunState engine_poll(Engine *engine);
+/* Starts, stops and restarts what differs in `next`, and whatever has failed. It takes over `next`, which
+ * stays valid until the next call if it was accepted. If not, nothing has changed. */
+bool engine_reload(Engine *engine, Config *next, Error *err);
 /* The loads under way, added up. */
 LoadProgress engine_load_progress(Engine *engine);
 /* Stops all workers. False if batch mode left something undone, whose cause has been logged. */

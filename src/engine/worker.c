@@ -152,8 +152,12 @@ static bool work(Worker *worker)
         }
         message_error(LEVEL_ERROR, reporter_who(worker->reporter), "failed", &err);
         reporter_fault(worker->reporter, STATE_FAILED, &err);
-        if (worker->source || worker->persistence != PERSIST_ALWAYS || !await_new_command(worker))
+        if (worker->source || worker->persistence != PERSIST_ALWAYS)
             return false;
+        atomic_store(&worker->failed, true);
+        if (!await_new_command(worker))
+            return false;
+        atomic_store(&worker->failed, false);
     }
     return true;
 }

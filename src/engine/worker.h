@@ -18,7 +18,8 @@ typedef enum {
 Worker *worker_open_source(const SourceSettings *settings, Persistence persistence, Error *err);
 Worker *worker_open_subscription(const SubscriptionSettings *settings, Persistence persistence, Error *err);
 bool worker_start(Worker *worker, Error *err);
-/* Whether it has ended on a fault, which it has logged. */
+/* Whether it has stopped on a fault, which it has logged. A subscription may yet start again for a command.
+ */
 bool worker_has_failed(const Worker *worker);
 void worker_request_stop(Worker *worker);
 /* Stops it and waits for that. Returns its last status, valid until it is closed. */

@@ -8,6 +8,7 @@ struct JsonFeed {
     LogReader *reader;
     JsonEncoder *encoder;
     Patterns tables;
+    bool ends_at_commit;
     Buffer open_line; /* waits to learn whether it is its transaction's last */
 };
 
@@ -25,6 +26,11 @@ void json_feed_free(JsonFeed *feed)
     json_encoder_free(feed->encoder);
     buffer_free(&feed->open_line);
     free(feed);
+}
+
+void json_feed_end_at_commit(JsonFeed *feed)
+{
+    feed->ends_at_commit = true;
 }
 
 static bool is_shown(const JsonFeed *feed, const Table *table)
@@ -65,7 +71,7 @@ bool json_feed_next(JsonFeed *feed, Buffer *out, bool *at_end, Error *err)
         if (!log_next(feed->reader, &entry, err))
             return false;
         take_entry(feed, &entry, out);
-        *at_end = entry.kind == ENTRY_NONE;
+        *at_end = entry.kind == ENTRY_NONE || (entry.kind == ENTRY_COMMIT && feed->ends_at_commit);
     }
     return true;
 }

@@ -47,6 +47,15 @@ void predicate_free(Predicate *predicate)
     free(predicate);
 }
 
+bool predicate_reads(const Predicate *predicate, size_t column)
+{
+    const ExpressionFacts *facts = expression_facts(predicate->condition);
+    for (size_t i = 0; i < facts->inputs.count; i++)
+        if (facts->inputs.items[i].kind == INPUT_COLUMN && facts->inputs.items[i].index == column)
+            return true;
+    return false;
+}
+
 bool predicate_matches(void *context, const Cell *row, bool *matches, Error *err)
 {
     Predicate *predicate = context;

@@ -14,5 +14,6 @@ typedef struct {
 /* Retains `table`. A mistake in `text`, or a use of old values or a change's variables, is ERROR_USAGE. */
 Predicate *predicate_new(const Table *table, const char *text, PredicateContext context, Error *err);
 void predicate_free(Predicate *predicate); /* accepts NULL */
+bool predicate_reads(const Predicate *predicate, size_t column);
 /* Fits a target's RowFilter. An absent cell that it needs is ERROR_DATA. */
 bool predicate_matches(void *predicate, const Cell *row, bool *matches, Error *err);

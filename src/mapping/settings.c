@@ -3,7 +3,8 @@
 
 #include "mapping/expression/convert.h"
 
-#define DEFAULTABLE_KEYS "mode", "deleted_column", "operations", "on_conflict", "on_bad_value"
+#define DEFAULTABLE_KEYS                                                                                     \
+    "mode", "refresh_every", "deleted_column", "operations", "on_conflict", "on_bad_value"
 
 enum { DEFAULT_CACHE_SIZE = 16 * 1024 * 1024 };
 
@@ -62,6 +63,7 @@ static bool read_defaultable(const Setting *map, Mapping *mapping, Error *err)
         !setting_choice(map, "on_conflict", on_conflict, &conflict, err) ||
         !setting_choice(map, "on_bad_value", on_bad_value, &bad_value, err) ||
         !setting_text(map, "deleted_column", &mapping->deleted_column, err) ||
+        !setting_duration(map, "refresh_every", &mapping->refresh_every, err) ||
         !read_operations(map, &mapping->operations, err))
         return false;
     mapping->mode = (MappingMode)mode;
