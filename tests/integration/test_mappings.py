@@ -298,3 +298,53 @@ def test_bad_computed_values(source, target, relog):
     relog.once()
     assert target.column("SELECT n FROM orders ORDER BY id") == [12, None]
     assert relog.subscription_status()["bad_values"] == 1
+
+
+def test_audit_has_each_change_once_despite_kills(source, target, rng, relog):
+    source.sql(ORDERS, FULL_ORDERS)
+    mapped(source, target, relog, mode="audit")
+    for turn in range(5):
+        process = relog.start("run")
+        for n in range(turn * 40, turn * 40 + 40):
+            source.sql(add_orders(n * 50, n * 50 + 49), f"DELETE FROM orders WHERE id = {n * 50}")
+        reached = turn * 2040 + rng.randint(1, 2040)
+        process.until(lambda reached=reached: target.count("orders") >= reached, "some rows")
+        process.kill()
+    relog.once()
+    assert target.rows("SELECT count(*), count(DISTINCT relog_token) FROM orders") == [(10200, 10200)]
+
+
+def test_soft_delete_with_a_filter_and_owns(source, target, relog):
+    source.sql(ORDERS, FULL_ORDERS, add_orders(1, 5))
+    keys = {"where": "region = 'EU'", "owns": "id < 1000", "mode": "soft_delete", "deleted_column": "gone"}
+    mapped(source, target, relog, {"table": "orders", **keys})
+    live = "SELECT id FROM orders WHERE gone IS NULL ORDER BY 1"
+    target.sql("INSERT INTO orders (id) VALUES (999), (1000)")
+    source.sql("UPDATE orders SET region = 'US' WHERE id < 4", "UPDATE orders SET region = 'EU' WHERE id = 3")
+    relog.once()
+    assert target.column(live) == [3, 5, 999, 1000]
+    relog.run("refresh", "replica")
+    relog.once()
+    assert (target.column(live), target.count("orders")) == ([3, 5, 1000], 5)
+
+
+def test_a_key_of_the_mappings_own(source, target, relog):
+    source.sql(ORDERS, FULL_ORDERS, add_orders(1, 3))
+    keys = {"exclude_columns": ["id", "note"], "add": {"code": "upper(note)"}, "key": ["code"]}
+    mapped(source, target, relog, {"table": "orders", **keys})
+    source.sql("UPDATE orders SET note = 'new' WHERE id = 1", "UPDATE orders SET id = 7 WHERE id = 2")
+    source.sql("DELETE FROM orders WHERE id = 3")
+    relog.once()
+    assert texts(target, "SELECT code, total FROM orders ORDER BY 1") == ["NEW|1.10", "NOTE 2|2.20"]
+
+
+def test_generated_columns(source, postgres, relog):
+    source.sql(
+        "CREATE TABLE boxes (id int PRIMARY KEY, side int, area int GENERATED ALWAYS AS (side * side) STORED)"
+    )
+    source.sql("INSERT INTO boxes VALUES (1, 3)")
+    renamed = {"table": "boxes", "as": "renamed", "rename": {"side": "edge"}}
+    mapped(source, postgres, relog, {"table": "boxes", "where": "id > 0"}, renamed)
+    assert postgres.rows("TABLE boxes") == [(1, 3, 9)]
+    assert postgres.rows("TABLE renamed") == [(1, 3)]
+    assert "generated column area is left out" in relog.run("check").output
