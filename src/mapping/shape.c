@@ -120,8 +120,9 @@ static const char *target_name(const Mapper *mapper, size_t column)
 static bool target_can_generate(const Mapper *mapper, const Column *column)
 {
     for (size_t i = 0; *column->generated && i < mapper->source->columns.count; i++) {
-        const char *own = mapper->source->columns.items[i].name, *name = target_name(mapper, i);
-        if ((!name || !text_equal(name, own)) && strcasestr(column->generated, own))
+        const char *own = mapper->source->columns.items[i].name;
+        const char *name = strcasestr(column->generated, own) ? target_name(mapper, i) : own;
+        if (!name || !text_equal(name, own))
             return false;
     }
     return mapper->mapping->mode != MODE_AUDIT;

@@ -28,7 +28,8 @@ def test_names_columns_and_key(source, target, relog):
         "3|EU|3.30|01|9.9|eu/public.orders",
         "9|US|2.20|01|6.6|us/public.orders",
     ]
-    assert target.column("SELECT amount FROM sales") and not target.has_table("orders")
+    assert target.value("SELECT count(amount) FROM sales") == 3
+    assert not target.has_table("orders")
 
 
 def test_pattern_names_the_tables_that_no_entry_does(source, target, relog):
@@ -37,7 +38,8 @@ def test_pattern_names_the_tables_that_no_entry_does(source, target, relog):
     source.sql("CREATE TABLE later (id int PRIMARY KEY)", "INSERT INTO later VALUES (1)")
     relog.once()
     assert (target.count("copy_orders"), target.count("copy_later")) == (2, 1)
-    assert target.has_table("labels") and not target.has_table("copy_tags")
+    assert target.has_table("labels")
+    assert not target.has_table("copy_tags")
 
 
 def test_schema_by_pattern(source, postgres, relog):
@@ -51,7 +53,8 @@ def test_loaded_and_streamed_rows_agree(source, target, relog):
         "INSERT INTO kinds VALUES ({}, 19.90, '2026-01-05 23:30+02', true, '\\x00ff', 'ann', '{{\"n\": 1}}')"
     )
     source.sql(
-        "CREATE TABLE kinds (id int PRIMARY KEY, d numeric, at timestamptz, b bool, raw bytea, t text, j jsonb)",
+        "CREATE TABLE kinds (id int PRIMARY KEY, d numeric, at timestamptz, b bool, raw bytea,"
+        " t text, j jsonb)",
         add.format(1),
     )
     computed = {
@@ -115,7 +118,8 @@ def test_random_changes_through_filters(source, target, identity, rng, relog):
                     add_orders(one, one + 2) + " ON CONFLICT DO NOTHING",
                     f"UPDATE orders SET region = (ARRAY['EU', 'US', NULL])[{other % 3 + 1}] WHERE id = {one}",
                     f"UPDATE orders SET total = {other} / 3.0 WHERE id % 10 = {one % 10}",
-                    f"UPDATE orders SET id = {other} WHERE id = {one} AND {other} NOT IN (SELECT id FROM orders)",
+                    f"UPDATE orders SET id = {other} WHERE id = {one}"
+                    f" AND {other} NOT IN (SELECT id FROM orders)",
                     f"DELETE FROM orders WHERE id = {one}",
                 ]
             )
@@ -125,7 +129,8 @@ def test_random_changes_through_filters(source, target, identity, rng, relog):
     relog.wait()
     for name, where in filters.items():
         expected = texts(source, f"SELECT * FROM orders WHERE {where} ORDER BY id")
-        assert expected and texts(target, f"SELECT * FROM {name} ORDER BY id") == expected
+        assert expected
+        assert texts(target, f"SELECT * FROM {name} ORDER BY id") == expected
 
 
 def test_mappings_of_one_table_commit_together(source, postgres, relog):
@@ -252,7 +257,8 @@ def test_audit(source, target, relog):
     relog.once()
     relog.run("refresh", "replica")
     relog.once()
-    columns = "relog_op, id, id_before, total, total_before, CAST(total_changed AS int), CAST(region_changed AS int)"
+    columns = "relog_op, id, id_before, total, total_before, CAST(total_changed AS int)"
+    columns += ", CAST(region_changed AS int)"
     assert texts(target, f"SELECT {columns} FROM history ORDER BY relog_token") == [
         "load|1|None|1.10|None|1|1",
         "insert|2|None|2.20|None|1|1",

@@ -117,7 +117,8 @@ def test_a_renamed_table_does_not_slip_past_its_mapping(source, target, relog):
     remap(relog, EUROPE | {"table": "sales", "as": "europe"})
     relog.once()
     assert target.column("SELECT id FROM europe ORDER BY 1") == [1, 3]
-    assert not target.has_table("sales") and not target.has_table("orders")
+    assert not target.has_table("sales")
+    assert not target.has_table("orders")
 
 
 def test_old_values_that_are_not_logged(source, sqlite, relog):
