@@ -28,7 +28,8 @@ def test_names_columns_and_key(source, target, relog):
         "3|EU|3.30|01|9.9|eu/public.orders",
         "9|US|2.20|01|6.6|us/public.orders",
     ]
-    assert target.column("SELECT amount FROM sales") and not target.has_table("orders")
+    assert target.value("SELECT count(amount) FROM sales") == 3
+    assert not target.has_table("orders")
 
 
 def test_pattern_names_the_tables_that_no_entry_does(source, target, relog):
@@ -37,7 +38,8 @@ def test_pattern_names_the_tables_that_no_entry_does(source, target, relog):
     source.sql("CREATE TABLE later (id int PRIMARY KEY)", "INSERT INTO later VALUES (1)")
     relog.once()
     assert (target.count("copy_orders"), target.count("copy_later")) == (2, 1)
-    assert target.has_table("labels") and not target.has_table("copy_tags")
+    assert target.has_table("labels")
+    assert not target.has_table("copy_tags")
 
 
 def test_schema_by_pattern(source, postgres, relog):
@@ -51,7 +53,8 @@ def test_loaded_and_streamed_rows_agree(source, target, relog):
         "INSERT INTO kinds VALUES ({}, 19.90, '2026-01-05 23:30+02', true, '\\x00ff', 'ann', '{{\"n\": 1}}')"
     )
     source.sql(
-        "CREATE TABLE kinds (id int PRIMARY KEY, d numeric, at timestamptz, b bool, raw bytea, t text, j jsonb)",
+        "CREATE TABLE kinds (id int PRIMARY KEY, d numeric, at timestamptz, b bool, raw bytea,"
+        " t text, j jsonb)",
         add.format(1),
     )
     computed = {
@@ -115,7 +118,8 @@ def test_random_changes_through_filters(source, target, identity, rng, relog):
                     add_orders(one, one + 2) + " ON CONFLICT DO NOTHING",
                     f"UPDATE orders SET region = (ARRAY['EU', 'US', NULL])[{other % 3 + 1}] WHERE id = {one}",
                     f"UPDATE orders SET total = {other} / 3.0 WHERE id % 10 = {one % 10}",
-                    f"UPDATE orders SET id = {other} WHERE id = {one} AND {other} NOT IN (SELECT id FROM orders)",
+                    f"UPDATE orders SET id = {other} WHERE id = {one}"
+                    f" AND {other} NOT IN (SELECT id FROM orders)",
                     f"DELETE FROM orders WHERE id = {one}",
                 ]
             )
@@ -125,7 +129,8 @@ def test_random_changes_through_filters(source, target, identity, rng, relog):
     relog.wait()
     for name, where in filters.items():
         expected = texts(source, f"SELECT * FROM orders WHERE {where} ORDER BY id")
-        assert expected and texts(target, f"SELECT * FROM {name} ORDER BY id") == expected
+        assert expected
+        assert texts(target, f"SELECT * FROM {name} ORDER BY id") == expected
 
 
 def test_mappings_of_one_table_commit_together(source, postgres, relog):
@@ -252,7 +257,8 @@ def test_audit(source, target, relog):
     relog.once()
     relog.run("refresh", "replica")
     relog.once()
-    columns = "relog_op, id, id_before, total, total_before, CAST(total_changed AS int), CAST(region_changed AS int)"
+    columns = "relog_op, id, id_before, total, total_before, CAST(total_changed AS int)"
+    columns += ", CAST(region_changed AS int)"
     assert texts(target, f"SELECT {columns} FROM history ORDER BY relog_token") == [
         "load|1|None|1.10|None|1|1",
         "insert|2|None|2.20|None|1|1",
@@ -298,3 +304,53 @@ def test_bad_computed_values(source, target, relog):
     relog.once()
     assert target.column("SELECT n FROM orders ORDER BY id") == [12, None]
     assert relog.subscription_status()["bad_values"] == 1
+
+
+def test_audit_has_each_change_once_despite_kills(source, target, rng, relog):
+    source.sql(ORDERS, FULL_ORDERS)
+    mapped(source, target, relog, mode="audit")
+    for turn in range(5):
+        process = relog.start("run")
+        for n in range(turn * 40, turn * 40 + 40):
+            source.sql(add_orders(n * 50, n * 50 + 49), f"DELETE FROM orders WHERE id = {n * 50}")
+        reached = turn * 2040 + rng.randint(1, 2040)
+        process.until(lambda reached=reached: target.count("orders") >= reached, "some rows")
+        process.kill()
+    relog.once()
+    assert target.rows("SELECT count(*), count(DISTINCT relog_token) FROM orders") == [(10200, 10200)]
+
+
+def test_soft_delete_with_a_filter_and_owns(source, target, relog):
+    source.sql(ORDERS, FULL_ORDERS, add_orders(1, 5))
+    keys = {"where": "region = 'EU'", "owns": "id < 1000", "mode": "soft_delete", "deleted_column": "gone"}
+    mapped(source, target, relog, {"table": "orders", **keys})
+    live = "SELECT id FROM orders WHERE gone IS NULL ORDER BY 1"
+    target.sql("INSERT INTO orders (id) VALUES (999), (1000)")
+    source.sql("UPDATE orders SET region = 'US' WHERE id < 4", "UPDATE orders SET region = 'EU' WHERE id = 3")
+    relog.once()
+    assert target.column(live) == [3, 5, 999, 1000]
+    relog.run("refresh", "replica")
+    relog.once()
+    assert (target.column(live), target.count("orders")) == ([3, 5, 1000], 5)
+
+
+def test_a_key_of_the_mappings_own(source, target, relog):
+    source.sql(ORDERS, FULL_ORDERS, add_orders(1, 3))
+    keys = {"exclude_columns": ["id", "note"], "add": {"code": "upper(note)"}, "key": ["code"]}
+    mapped(source, target, relog, {"table": "orders", **keys})
+    source.sql("UPDATE orders SET note = 'new' WHERE id = 1", "UPDATE orders SET id = 7 WHERE id = 2")
+    source.sql("DELETE FROM orders WHERE id = 3")
+    relog.once()
+    assert texts(target, "SELECT code, total FROM orders ORDER BY 1") == ["NEW|1.10", "NOTE 2|2.20"]
+
+
+def test_generated_columns(source, postgres, relog):
+    source.sql(
+        "CREATE TABLE boxes (id int PRIMARY KEY, side int, area int GENERATED ALWAYS AS (side * side) STORED)"
+    )
+    source.sql("INSERT INTO boxes VALUES (1, 3)")
+    renamed = {"table": "boxes", "as": "renamed", "rename": {"side": "edge"}}
+    mapped(source, postgres, relog, {"table": "boxes", "where": "id > 0"}, renamed)
+    assert postgres.rows("TABLE boxes") == [(1, 3, 9)]
+    assert postgres.rows("TABLE renamed") == [(1, 3)]
+    assert "generated column area is left out" in relog.run("check").output
