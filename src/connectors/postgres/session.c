@@ -85,6 +85,11 @@ static void result_error(PgSession *session, const PGresult *result, char sqlsta
     else if (text_equal(code, "42501"))
         error_remedy(err, "Grant that right to %s; `relog check` lists what is missing",
                      PQuser(session->conn));
+    else if (text_equal(code, "25006"))
+        error_remedy(err,
+                     "If the server is a standby, name its primary in the URL; otherwise run: ALTER ROLE "
+                     "\"%s\" SET default_transaction_read_only = off",
+                     PQuser(session->conn));
     else if (text_equal(code, "53100"))
         error_remedy(err, "The server's disk is full: free some space. Nothing is lost");
     buffer_free(&hint);
@@ -150,7 +155,7 @@ static Micros connect_timeout(PGconn *conn)
     return timeout > 0 ? timeout : 24 * HOUR;
 }
 
-static bool await_connection(PgSession *session, Error *err)
+static bool await_connection(PgSession *session, bool *timed_out, Error *err)
 {
     Micros deadline = clock_steady() + connect_timeout(session->conn);
     PostgresPollingStatusType state =
@@ -158,7 +163,8 @@ static bool await_connection(PgSession *session, Error *err)
     while (state == PGRES_POLLING_READING || state == PGRES_POLLING_WRITING) {
         if (!stop_check(session->stop, err))
             return false;
-        if (clock_steady() > deadline) {
+        *timed_out = clock_steady() > deadline;
+        if (*timed_out) {
             error_set(err, ERROR_TRANSIENT, "the server at %s, port %s, does not answer",
                       PQhost(session->conn), PQport(session->conn));
             return error_remedy(err, "Check the host and port in the URL, and the network in between");
@@ -170,17 +176,87 @@ static bool await_connection(PgSession *session, Error *err)
     return state == PGRES_POLLING_OK || connect_error(session, err);
 }
 
-bool pg_connect(PgSession *session, const char *url, bool replication, const Stop *stop, Error *err)
+/* libpq's lists of that name, with a comma between servers; NULL leaves the URL's. */
+typedef struct {
+    char *host, *hostaddr, *port;
+} ServerLists;
+
+static char *rotated(const char *list)
+{
+    const char *comma = list ? strchr(list, ',') : NULL;
+    return comma ? mem_format("%s,%.*s", comma + 1, (int)(comma - list), list) : NULL;
+}
+
+static void server_lists_free(ServerLists *lists)
+{
+    free(lists->host);
+    free(lists->hostaddr);
+    free(lists->port);
+    *lists = (ServerLists){0};
+}
+
+/* Puts the connection's first server last, and returns how many it has. */
+static size_t rotate_servers(PGconn *conn, ServerLists *lists)
+{
+    server_lists_free(lists);
+    PQconninfoOption *options = PQconninfo(conn);
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        if (text_equal(option->keyword, "host"))
+            lists->host = rotated(option->val);
+        else if (text_equal(option->keyword, "hostaddr"))
+            lists->hostaddr = rotated(option->val);
+        else if (text_equal(option->keyword, "port"))
+            lists->port = rotated(option->val);
+    PQconninfoFree(options);
+    size_t count = 1;
+    for (const char *at = lists->host ? lists->host : lists->hostaddr; at && *at; at++)
+        count += *at == ',';
+    return count;
+}
+
+static PGconn *start_connection(const char *url, bool replication, const ServerLists *lists)
 {
     /* The URL overrides what stands before it. The keepalives notice a silently dead link. */
-    const char *keys[] = {
-        "fallback_application_name", "connect_timeout", "keepalives_idle", "keepalives_interval",
-        "keepalives_count",          "dbname",          "replication",     NULL};
-    const char *values[] = {"relog", "10", "30", "10", "3", url, replication ? "database" : "false", NULL};
-    *session = (PgSession){PQconnectStartParams(keys, values, 1), stop};
-    PQsetErrorVerbosity(session->conn, PQERRORS_VERBOSE);
-    PQsetNoticeProcessor(session->conn, ignore_notice, NULL);
-    bool ok = await_connection(session, err);
+    const char *keys[] = {"fallback_application_name",
+                          "connect_timeout",
+                          "keepalives_idle",
+                          "keepalives_interval",
+                          "keepalives_count",
+                          "dbname",
+                          "replication",
+                          "host",
+                          "hostaddr",
+                          "port",
+                          NULL};
+    const char *values[] = {
+        "relog",         "10",        "30", "10", "3", url, replication ? "database" : "false", lists->host,
+        lists->hostaddr, lists->port, NULL};
+    PGconn *conn = PQconnectStartParams(keys, values, 1);
+    PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
+    PQsetNoticeProcessor(conn, ignore_notice, NULL);
+    return conn;
+}
+
+/* Unless it may block, libpq never passes over a server that does not answer. */
+static bool connect_to_any(PgSession *session, const char *url, bool replication, Error *err)
+{
+    ServerLists lists = {0};
+    bool ok = false, again = true;
+    for (size_t tries = 1; again; tries++) {
+        bool timed_out = false;
+        PQfinish(session->conn);
+        session->conn = start_connection(url, replication, &lists);
+        ok = await_connection(session, &timed_out, err);
+        again = timed_out && tries < rotate_servers(session->conn, &lists);
+    }
+    server_lists_free(&lists);
+    return ok;
+}
+
+bool pg_connect(PgSession *session, const char *url, bool replication, const Stop *stop, Error *err)
+{
+    *session = (PgSession){NULL, stop};
+    bool ok = connect_to_any(session, url, replication, err);
     PQsetErrorVerbosity(session->conn, PQERRORS_TERSE);
     if (ok && PQserverVersion(session->conn) < OLDEST_SERVER) {
         error_set(err, ERROR_PERMANENT, "the server is PostgreSQL %s",

@@ -238,7 +238,7 @@ static bool resume(Target *base, BookmarkKey key, Token *bookmark, NoteVisitor v
     target->subscription = mem_string(key.subscription);
     target->stream = mem_string(key.stream);
     *bookmark = (Token){0};
-    if (!has_own_tables(target, &exists, err))
+    if (!has_own_tables(target, &exists, err) || !pg_target_recognize_source(target, err))
         return false;
     if (base->read_only)
         return !exists ||
@@ -258,7 +258,8 @@ static void check(Target *base, const TableSpec *specs, const bool *first_load, 
                   Findings *findings)
 {
     Error err;
-    if (!pg_target_check_own_schema(pg_target(base), &err))
+    if (!pg_target_check_writable(pg_target(base), &err) ||
+        !pg_target_check_own_schema(pg_target(base), &err))
         findings_problem(findings, &err);
     applier_check(base, specs, first_load, count, findings);
 }

@@ -70,6 +70,12 @@ static bool is_same_type(const Column *source, const PgColumn *column, const cha
            (column->is_domain && text_equal(source->native_type, qualified_type));
 }
 
+/* `schema` is SQL, or "" for a type that borrows another's operator. */
+static const char *equals_in(Arena *arena, const char *schema)
+{
+    return *schema ? arena_format(arena, " OPERATOR(%s.=) ", schema) : " = ";
+}
+
 static bool bind_columns(PgTarget *target, TargetTable *table, Error *err)
 {
     static const char query[] =
@@ -82,7 +88,9 @@ static bool bind_columns(PgTarget *target, TargetTable *table, Error *err)
         " type <> atttypid, attidentity = 'a', attgenerated <> '',"
         " CASE WHEN typcategory = 'A' THEN typelem ELSE type END, modifier,"
         " (SELECT pg_catalog.format('%s.%I', typnamespace::regnamespace, typname) FROM pg_catalog.pg_type"
-        "  WHERE oid = atttypid)"
+        "  WHERE oid = atttypid),"
+        " (SELECT oprnamespace::regnamespace FROM pg_catalog.pg_operator"
+        "  WHERE oprname = '=' AND oprleft = type AND oprright = type LIMIT 1)"
         " FROM typed JOIN pg_catalog.pg_attribute a ON attrelid = $1 AND a.attnum = typed.attnum"
         " JOIN pg_catalog.pg_type t ON t.oid = type AND typtype <> 'd'";
     const Table *shape = table->spec.shape;
@@ -97,6 +105,7 @@ static bool bind_columns(PgTarget *target, TargetTable *table, Error *err)
             .name = arena_string(arena, PQgetvalue(result, i, 0)),
             .declared_type = arena_string(arena, PQgetvalue(result, i, 1)),
             .base_type = arena_string(arena, PQgetvalue(result, i, 2)),
+            .equals = equals_in(arena, PQgetvalue(result, i, 10)),
             .base_oid = (Oid)pg_number(result, i, 3),
             .is_domain = pg_true(result, i, 4),
             .is_identity = pg_true(result, i, 5),
@@ -119,14 +128,15 @@ static bool bind_columns(PgTarget *target, TargetTable *table, Error *err)
     return found == shape->columns.count || error_set(err, ERROR_TRANSIENT, "it has just been altered");
 }
 
-enum { INDEX_WIDTH, INDEX_UNIQUE, INDEX_PREDICATE, INDEX_COLUMN, INDEX_TERM };
+enum { INDEX_WIDTH, INDEX_UNIQUE, INDEX_PREDICATE, INDEX_COLUMN, INDEX_TERM, INDEX_EQUALS };
 
 /* Takes the index whose terms start at row `first`. */
 static void bind_index(TargetTable *table, const PGresult *result, int first)
 {
     const Table *shape = table->spec.shape;
     size_t width = (size_t)pg_number(result, first, INDEX_WIDTH), in_key = 0;
-    PgUniqueIndex index = {arena_zero(&table->arena, width, sizeof(char *)), width,
+    PgUniqueIndex index = {arena_zero(&table->arena, width, sizeof(char *)),
+                           arena_zero(&table->arena, width, sizeof(char *)), width,
                            arena_string(&table->arena, PQgetvalue(result, first, INDEX_PREDICATE))};
     for (size_t i = 0; i < width; i++) {
         int column = table_find_column(shape, PQgetvalue(result, first + (int)i, INDEX_COLUMN));
@@ -135,6 +145,7 @@ static void bind_index(TargetTable *table, const PGresult *result, int first)
         if (i == 0 && is_key && !*index.predicate)
             table->traits.key_is_indexed = true;
         index.terms[i] = arena_string(&table->arena, PQgetvalue(result, first + (int)i, INDEX_TERM));
+        index.equals[i] = equals_in(&table->arena, PQgetvalue(result, first + (int)i, INDEX_EQUALS));
     }
     if (!pg_true(result, first, INDEX_UNIQUE))
         return;
@@ -151,7 +162,10 @@ static bool bind_indexes(PgTarget *target, TargetTable *table, Error *err)
     static const char query[] =
         "SELECT indnkeyatts, indisunique AND indimmediate, pg_catalog.pg_get_expr(indpred, indrelid), "
         "attname,"
-        " pg_catalog.pg_get_indexdef(indexrelid, term, false)"
+        " pg_catalog.pg_get_indexdef(indexrelid, term, false),"
+        " (SELECT oprnamespace::regnamespace FROM pg_catalog.pg_opclass c JOIN pg_catalog.pg_operator"
+        "  ON oprname = '=' AND oprleft = opcintype AND oprright = opcintype WHERE c.oid = indclass[term - "
+        "1] LIMIT 1)"
         " FROM pg_catalog.pg_index CROSS JOIN pg_catalog.generate_series(1, indnkeyatts) term"
         " LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[term - 1]"
         " WHERE indrelid = $1 AND indisvalid ORDER BY indexrelid, term";
@@ -208,8 +222,9 @@ bool pg_target_bind(Target *base, TargetTable *table, Error *err)
 {
     PgTarget *target = pg_target(base);
     table->bound = arena_zero(&table->arena, 1, sizeof *table->bound);
-    return bind_table(target, table, err) && bind_columns(target, table, err) &&
-           bind_indexes(target, table, err) && bind_triggers(target, table, err);
+    return bind_table(target, table, err) && pg_target_require_not_captured(target, table, err) &&
+           bind_columns(target, table, err) && bind_indexes(target, table, err) &&
+           bind_triggers(target, table, err);
 }
 
 void pg_target_unbind(Target *base, TargetTable *table)

@@ -20,6 +20,62 @@ static bool find_problems(PgTarget *target, const char *query, PgParams params, 
     return true;
 }
 
+static bool require_no_problem(PgTarget *target, const char *query, PgParams params, Error *err)
+{
+    Findings findings = {0};
+    bool ok = find_problems(target, query, params, NULL, &findings, err) && findings.count == 0;
+    if (findings.count)
+        *err = findings.items[0].detail;
+    ARRAY_FREE(findings);
+    return ok;
+}
+
+static bool ask(PgTarget *target, const char *query, PgParams params, bool *answer, Error *err)
+{
+    PGresult *result = pg_target_query(target, query, params, err);
+    if (!result)
+        return false;
+    *answer = pg_true(result, 0, 0);
+    PQclear(result);
+    return true;
+}
+
+/* A server made from a base backup has the source's identity, but not its slot. */
+bool pg_target_recognize_source(PgTarget *target, Error *err)
+{
+    bool has_slot = false;
+    return ask(target,
+               "SELECT EXISTS (SELECT FROM pg_catalog.pg_replication_slots WHERE database = "
+               "current_database())",
+               PG_NO_PARAMS, &has_slot, err) &&
+           (!has_slot || ask(target,
+                             "SELECT system_identifier || '/' || current_database() = $1 FROM "
+                             "pg_catalog.pg_control_system()",
+                             PG_PARAMS(target->stream), &target->inside_source, err));
+}
+
+bool pg_target_require_not_captured(PgTarget *target, const TargetTable *table, Error *err)
+{
+    static const char query[] =
+        "SELECT 'the target is the source itself, so each change written to it would be captured again',"
+        " 'Correct the target''s URL, so that it names another database'"
+        " FROM pg_catalog.pg_publication_tables WHERE schemaname = $1 AND tablename = $2";
+    const Table *shape = table->spec.shape;
+    return !target->inside_source ||
+           require_no_problem(target, query, PG_PARAMS(pg_schema_of(target, shape), shape->name), err);
+}
+
+/* `reset_val`, because a check has made its own session read-only. */
+bool pg_target_check_writable(PgTarget *target, Error *err)
+{
+    static const char query[] =
+        "SELECT 'the server is a standby', 'Name the primary in the URL' WHERE pg_catalog.pg_is_in_recovery()"
+        " UNION ALL SELECT format('the transactions of user %s are read-only', current_user),"
+        " format('In the target, run: ALTER ROLE %I SET default_transaction_read_only = off', current_user)"
+        " FROM pg_catalog.pg_settings WHERE name = 'default_transaction_read_only' AND reset_val = 'on'";
+    return require_no_problem(target, query, PG_NO_PARAMS, err);
+}
+
 bool pg_target_check_own_schema(PgTarget *target, Error *err)
 {
     static const char query[] =
@@ -38,12 +94,7 @@ bool pg_target_check_own_schema(PgTarget *target, Error *err)
         " FROM pg_catalog.pg_class c, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) needed"
         " WHERE relnamespace = to_regnamespace('relog') AND relname IN ('bookmarks', 'notes')"
         " AND NOT has_table_privilege(c.oid, needed)";
-    Findings findings = {0};
-    bool ok = find_problems(target, query, PG_NO_PARAMS, NULL, &findings, err) && findings.count == 0;
-    if (findings.count)
-        *err = findings.items[0].detail;
-    ARRAY_FREE(findings);
-    return ok;
+    return require_no_problem(target, query, PG_NO_PARAMS, err);
 }
 
 static bool check_creation(PgTarget *target, const Table *shape, Findings *findings, Error *err)

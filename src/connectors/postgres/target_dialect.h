@@ -10,7 +10,8 @@ typedef struct {
     char *url;
     char *default_schema;
     char *subscription, *stream;
-    char *copying; /* the statement of a COPY that stays open, so that inserts which follow join it */
+    bool inside_source; /* this database is the one that the stream is captured from */
+    char *copying;      /* the statement of a COPY that stays open, so that inserts which follow join it */
     TableLabel copy_label;
     Buffer bytes;   /* COPY data or parameters */
     Buffer retired; /* SQL that frees prepared statements, to be sent with the next BEGIN */
@@ -22,13 +23,15 @@ typedef struct {
     const char *name;
     const char *declared_type;
     const char *base_type; /* without domain or modifier, so that a cast to it neither rounds nor cuts */
+    const char *equals;    /* the base type's =, which the search path may lack */
     Oid base_oid;
     bool is_domain;
     bool is_identity; /* GENERATED ALWAYS */
 } PgColumn;
 
 typedef struct {
-    const char **terms; /* SQL: columns or expressions */
+    const char **terms;  /* SQL: columns or expressions */
+    const char **equals; /* the index's = for each */
     size_t term_count;
     const char *predicate; /* SQL, or "" */
 } PgUniqueIndex;
@@ -118,6 +121,10 @@ bool pg_target_alter(Target *base, const TableSpec *spec, const Alteration *alte
 bool pg_target_check_table(Target *base, const TableSpec *spec, const TargetTable *table, bool first_load,
                            Findings *findings, Error *err);
 bool pg_target_check_own_schema(PgTarget *target, Error *err);
+bool pg_target_check_writable(PgTarget *target, Error *err);
+/* Sets `inside_source`. */
+bool pg_target_recognize_source(PgTarget *target, Error *err);
+bool pg_target_require_not_captured(PgTarget *target, const TargetTable *table, Error *err);
 
 static inline bool pg_is_native(const Table *shape)
 {

@@ -33,7 +33,8 @@ static void add_owned(Buffer *sql, const TargetTable *table)
             continue;
         buffer_add_text(sql, " AND ");
         add_column(sql, table, i);
-        buffer_add_text(sql, table->spec.owned[i].state == CELL_NULL ? " IS NULL" : " = ");
+        buffer_add_text(sql, table->spec.owned[i].state == CELL_NULL ? " IS NULL"
+                                                                     : table->bound->columns[i].equals);
         if (table->spec.owned[i].state == CELL_VALUE) {
             pg_add_literal(sql, cell_slice(table->spec.owned[i]));
             buffer_format(sql, "::%s", table->bound->columns[i].base_type);
@@ -51,7 +52,8 @@ static void add_unmarked(Buffer *sql, const TargetTable *table, uint64_t marks_i
     for (size_t i = 0; i < shape->key.count; i++) {
         buffer_add_text(sql, i ? " AND " : " m WHERE ");
         add_column(sql, table, shape->key.items[i]);
-        buffer_format(sql, " = m.key[%zu]::%s", i + 1, table->bound->columns[shape->key.items[i]].base_type);
+        const PgColumn *column = &table->bound->columns[shape->key.items[i]];
+        buffer_format(sql, "%sm.key[%zu]::%s", column->equals, i + 1, column->base_type);
     }
     buffer_add_byte(sql, ')');
 }
@@ -76,7 +78,8 @@ static void add_listed_keys(Buffer *sql, const TargetTable *table, RowScope scop
         buffer_add_text(sql, part ? " AND " : " WHERE ");
         add_column(sql, table, index);
         if (shape->key.count)
-            buffer_format(sql, " = k.column%zu::%s", part + 1, table->bound->columns[index].base_type);
+            buffer_format(sql, "%sk.column%zu::%s", table->bound->columns[index].equals, part + 1,
+                          table->bound->columns[index].base_type);
         else
             buffer_format(sql, "::text IS NOT DISTINCT FROM k.column%zu::%s::text", part + 1,
                           table->bound->columns[index].base_type);
@@ -137,7 +140,7 @@ static void add_key_match(Builder *builder, PgParameterKind kind)
     for (size_t i = 0; i < builder->shape->key.count; i++) {
         buffer_add_text(builder->sql, i ? " AND " : "");
         add_column(builder->sql, builder->table, builder->shape->key.items[i]);
-        buffer_add_text(builder->sql, " = ");
+        buffer_add_text(builder->sql, builder->table->bound->columns[builder->shape->key.items[i]].equals);
         add_value(builder, kind, builder->shape->key.items[i]);
     }
 }
@@ -310,7 +313,7 @@ static void add_eviction(Builder *builder, const PgUniqueIndex *index)
     add_new_row(builder);
     buffer_format(sql, " WHERE %s) clash WHERE %s", predicate, predicate);
     for (size_t i = 0; i < index->term_count; i++)
-        buffer_format(sql, " AND (%s) = relog_term%zu", index->terms[i], i);
+        buffer_format(sql, " AND (%s)%srelog_term%zu", index->terms[i], index->equals[i], i);
     buffer_add_text(sql, " AND NOT (");
     add_key_match(builder, PARAMETER_NEW);
     buffer_add_text(sql, " OR ");

@@ -9,7 +9,8 @@ bool pg_read_server(PgSession *session, PgServer *server, Error *err)
         "SELECT system_identifier || '/' || d.oid, system_identifier || '/' || datname, pg_is_in_recovery(),"
         " current_setting('wal_level') = 'logical', has_database_privilege(d.oid, 'CREATE'),"
         " current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),"
-        " CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_flush_lsn() END"
+        " CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_flush_lsn() END,"
+        " current_setting('default_transaction_read_only')::bool"
         " FROM pg_control_system(), pg_database d WHERE datname = current_database()",
         PG_NO_PARAMS, err);
     if (!row)
@@ -18,7 +19,8 @@ bool pg_read_server(PgSession *session, PgServer *server, Error *err)
                          .logical = pg_true(row, 0, 3),
                          .may_publish = pg_true(row, 0, 4),
                          .free_slots = pg_number(row, 0, 5),
-                         .lsn = pg_lsn(row, 0, 6)};
+                         .lsn = pg_lsn(row, 0, 6),
+                         .read_only = pg_true(row, 0, 7)};
     snprintf(server->identity, sizeof server->identity, "%s", PQgetvalue(row, 0, 0));
     snprintf(server->site, sizeof server->site, "%s", PQgetvalue(row, 0, 1));
     PQclear(row);
@@ -137,6 +139,13 @@ bool pg_check_new(PgSession *session, const PgOptions *options, const PgServer *
         error_write(err, ERROR_PERMANENT, "%s may not create a publication", PQuser(session->conn));
         return error_remedy(err, "Run GRANT CREATE ON DATABASE %s TO %s, or name one with `publication`",
                             PQdb(session->conn), PQuser(session->conn));
+    }
+    if (options->own_publication && server->read_only) {
+        error_write(err, ERROR_PERMANENT, "the transactions of %s are read-only, so it cannot publish tables",
+                    PQuser(session->conn));
+        return error_remedy(
+            err, "Run ALTER ROLE \"%s\" SET default_transaction_read_only = off, or name a `publication`",
+            PQuser(session->conn));
     }
     if (!options->own_slot)
         return check_given_slot(options, &slot, err);

@@ -7,7 +7,7 @@
 typedef struct {
     char identity[48];            /* the system identifier and the database's oid */
     char site[32 + PG_NAME_SIZE]; /* the same with the database's name */
-    bool standby, logical, may_publish;
+    bool standby, logical, may_publish, read_only;
     int64_t free_slots;
     uint64_t lsn; /* the end of its flushed log; 0 on a standby */
 } PgServer;

@@ -15,9 +15,13 @@ enum {
 
 bool pg_stream_connect(PgStream *stream, const char *url, const Stop *stop, Error *err)
 {
-    /* Values that name objects are then qualified, as they are in a load. */
+    /* Values that name objects are then qualified, as they are in a load. A timeout that was tuned for
+     * standbys would end the stream whenever capture waits for a lock or the disk. */
+    static const char settings[] =
+        "SET search_path = ''; SELECT set_config(name, '60s', false) FROM pg_settings"
+        " WHERE name = 'wal_sender_timeout' AND current_setting(name)::interval BETWEEN '1ms' AND '60s'";
     return pg_connect(&stream->session, url, true, stop, err) &&
-           pg_run(&stream->session, "SET search_path = ''", PG_NO_PARAMS, err);
+           pg_run(&stream->session, settings, PG_NO_PARAMS, err);
 }
 
 /* All zero for a Unix socket. */
@@ -86,6 +90,11 @@ static bool stream_ended(PgStream *stream, int length, Error *err)
     PGresult *result = pg_finish(&stream->session, 1, NULL, err);
     if (result)
         error_write(err, ERROR_TRANSIENT, "the server has ended the stream, as it does when it shuts down");
+    else if (err->kind == ERROR_DATA) {
+        error_write_context(err, "the server cannot send a change");
+        error_write_remedy(err, "Its log keeps that value for good. Correct it in its table, then start "
+                                "afresh with `relog drop source` and `relog refresh`");
+    }
     PQclear(result);
     return false;
 }

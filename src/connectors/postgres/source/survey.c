@@ -201,11 +201,41 @@ static void report_unmatched(Surveyor *self)
     }
 }
 
+/* A star matches every reader of the server's log, and none can opt out. */
+static bool report_settings(Surveyor *self, Error *err)
+{
+    PGresult *row = pg_query(self->session,
+                             "SELECT current_setting('synchronous_standby_names') LIKE '%*%',"
+                             " current_setting('server_encoding') = 'SQL_ASCII'",
+                             PG_NO_PARAMS, err);
+    if (!row)
+        return false;
+    Error why;
+    if (pg_true(row, 0, 0)) {
+        error_write(&why, ERROR_PERMANENT,
+                    "synchronous_standby_names has a *, so the server can take relog for a synchronous "
+                    "standby: each commit then waits up to a second for relog, and not for a real standby");
+        error_write_remedy(&why,
+                           "List the standbys by name in synchronous_standby_names, and reload the server");
+        ARRAY_PUSH(self->survey->findings, (Finding){self->request->first_run, why});
+    }
+    if (pg_true(row, 0, 1)) {
+        error_write(
+            &why, ERROR_PERMANENT,
+            "the database's encoding is SQL_ASCII, and text in it that is not UTF-8 will stop capture");
+        error_write_remedy(&why, "Make sure that applications write only UTF-8");
+        findings_warning(&self->survey->findings, &why);
+    }
+    PQclear(row);
+    return true;
+}
+
 static bool survey_tables(Surveyor *self, Error *err)
 {
     PgSurvey *survey = self->survey;
     if (!self->options->settings->refresh_only) {
-        if (!pg_read_publication(self->session, self->options, &self->publication, err))
+        if (!report_settings(self, err) ||
+            !pg_read_publication(self->session, self->options, &self->publication, err))
             return false;
         if (!self->publication.exists && self->request->alter) {
             error_write(err, ERROR_GAP, "publication %s has been dropped", self->options->publication);
