@@ -6,6 +6,7 @@ import os
 from bench.cases import CASES, Case
 from bench.mapping import run_mapping_case
 from bench.runner import Result, run_case
+from bench.verify import run_verify_case
 from harness.installations import DEFAULT_POSTGRES
 
 ROW = "{:<8}{:>11}{:>14}{:>17}{:>7}{:>9}  {}"
@@ -32,6 +33,9 @@ def format_row(name: str, case: Case, result: Result) -> str:
     goals = []
     if case.least_ratio:
         goals.append(f"ratio >= {case.least_ratio}: {'met' if ratio >= case.least_ratio else 'MISSED'}")
+    if case.least_rate:
+        met = result.rows / result.relog.seconds >= case.least_rate
+        goals.append(f"rows/s >= {case.least_rate:,}: {'met' if met else 'MISSED'}")
     if case.most_megabytes:
         goals.append(f"MB < {case.most_megabytes}: {'met' if megabytes < case.most_megabytes else 'MISSED'}")
     rates = (f"{result.rows / side.seconds:,.0f}" for side in (result.relog, result.baseline))
@@ -50,7 +54,7 @@ def main() -> None:
         case = CASES[name]
         # Multiples of 2,000 divide evenly among pgbench's clients and into transactions.
         rows = max(1, round(case.rows * arguments.size / 2000)) * 2000
-        run = run_mapping_case if case.is_mapped else run_case
+        run = run_mapping_case if case.is_mapped else run_verify_case if case.is_verify else run_case
         print(format_row(name, case, run(case, rows, arguments.postgres)), flush=True)
 
 

@@ -22,6 +22,8 @@ class Case:
     is_load: bool = False
     # Compared with relog without the mapping, rather than with the built-in subscription.
     is_mapped: bool = False
+    is_verify: bool = False
+    least_rate: int | None = None
     least_ratio: float | None = None
     most_megabytes: int | None = None
 
@@ -85,4 +87,12 @@ CASES = {
     ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
     "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),
+    "verify": Case(
+        "verify of one table, beside a checksum query on each side",
+        2_000_000,
+        _define_events,
+        _insert_at_once,
+        is_verify=True,
+        least_rate=300_000,
+    ),
 }

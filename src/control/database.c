@@ -44,7 +44,7 @@ static bool database_error(const Control *control, Error *err)
                 sqlite3_errmsg(control->database));
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         error_write_remedy(err, "Stop relog, remove that file with its -wal and -shm files, and start again. "
-                                "Only requests that were still waiting are lost");
+                                "Only pauses and requests that were still waiting are lost");
     else if (code == SQLITE_READONLY)
         error_write_remedy(err, "Run relog as the user who owns the data directory");
     return false;

@@ -71,6 +71,9 @@ class Process:
         self._process.send_signal(signal_number)
         return self.finish()
 
+    def send(self, signal_number: int) -> None:
+        self._process.send_signal(signal_number)
+
     def kill(self) -> None:
         """kill -9. It is an error if relog had already exited."""
         self._process.kill()

@@ -217,7 +217,7 @@ static bool describe(PgSession *session, const PgOptions *options, uint32_t oid,
         !read_storage(session, oid_text, known, self, err))
         return false;
     table->inserts_only =
-        listed->published == PUBLISHED_INSERTS ||
+        options->settings->refresh_only || listed->published == PUBLISHED_INSERTS ||
         (listed->published == PUBLISHED_ALL && !options->own_publication && !self->has_identity);
     return true;
 }
