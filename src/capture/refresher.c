@@ -203,7 +203,7 @@ static const RefreshRequest *choose_request(Refresher *self)
         if (served && text_equal(served, request->addressee))
             continue;
         const RefreshState *refresh = state_of(self, request->id);
-        if (refresh && !is_active(refresh))
+        if (request->held || (refresh && !is_active(refresh)))
             continue;
         served = request->addressee;
         if (keeps_up(self, served) && (!chosen || (chosen_group < self->turn && group >= self->turn))) {

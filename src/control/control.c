@@ -84,9 +84,9 @@ bool control_set_refreshes(Control *control, const char *source, const char *add
                                source, addressee);
     for (uint64_t place = 0; ok && place < requests.count; place++) {
         const RefreshRequest *request = &requests.items[place];
-        ok = database_execute(control, err, "INSERT INTO refreshes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                              "ttnnnntb", source, addressee, place, request->id, (uint64_t)request->table_id,
-                              (uint64_t)request->whole, request->scope ? request->scope : "", request->keys);
+        ok = database_execute(control, err, "INSERT INTO refreshes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              "ttnnnntbn", source, addressee, place, request->id, (uint64_t)request->table_id,
+                              (uint64_t)request->whole, request->scope ? request->scope : "", request->keys, (uint64_t)request->held);
     }
     return database_end(control, ok, err);
 }
@@ -106,6 +106,7 @@ static void add_request(void *context, sqlite3_stmt *row)
         .whole = row_number(row, 3) != 0,
         .scope = arena_text(list->arena, row_bytes(row, 4)),
         .keys = arena_slice(list->arena, row_bytes(row, 5)),
+        .held = row_number(row, 6) != 0,
     };
     ARRAY_PUSH(list->requests, request);
 }
@@ -122,7 +123,7 @@ bool control_refreshes(Control *control, const char *source, uint64_t *version, 
         return true;
     RequestList list = {.arena = arena};
     bool ok = database_query(control, err, add_request, &list,
-                             "SELECT id, addressee, table_id, whole, scope, keys FROM refreshes "
+                             "SELECT id, addressee, table_id, whole, scope, keys, held FROM refreshes "
                              "WHERE source = ? ORDER BY addressee, place",
                              "t", source);
     if (ok) {

@@ -15,7 +15,7 @@ static const char schema[] =
     "  PRIMARY KEY (source, holder)) WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS refreshes (source TEXT, addressee TEXT, place INTEGER, id INTEGER NOT NULL,"
     "  table_id INTEGER NOT NULL, whole INTEGER NOT NULL, scope TEXT NOT NULL, keys BLOB NOT NULL,"
-    "  PRIMARY KEY (source, addressee, place));"
+    "  held INTEGER NOT NULL, PRIMARY KEY (source, addressee, place));"
     "CREATE TABLE IF NOT EXISTS refresh_versions (source TEXT PRIMARY KEY, version INTEGER NOT NULL)"
     "  WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS barriers (source TEXT PRIMARY KEY, asked INTEGER NOT NULL,"

@@ -57,7 +57,7 @@ static bool write_rows(Delivery *self, Route *route, ChunkReader *chunk, const R
 
 static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, Token token, Error *err)
 {
-    ChunkReader *chunk = chunk_reader_open(self->log_directory, event, token, route->source, err);
+    ChunkReader *chunk = chunk_reader_open(self->log_directory, self->settings->name, event, token, route->source, err);
     if (!chunk && err->kind == ERROR_GAP) {
         message(LEVEL_INFO, reporter_who(self->reporter), "load", "%s, so they are read again", err->message);
         return load_request_again(self, route, err);
@@ -134,7 +134,7 @@ bool load_take_event(Delivery *self, const RefreshEvent *event, Token token, Err
     Route *route = first_route(self, event->table_id);
     while (route && route->note.refresh_id != event->id)
         route = route->next;
-    if (!route || !text_equal(event->addressee, self->settings->name))
+    if (!route)
         return true;
     note_progress(&self->loads, route, event);
     if (!batch_ensure(self, err))

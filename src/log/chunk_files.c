@@ -46,6 +46,23 @@ char *chunk_path(const char *log_directory, ChunkFile file)
     return path;
 }
 
+uint64_t chunk_addressee_at(const char *log_directory, uint64_t sequence)
+{
+    char *directory = chunk_directory(log_directory);
+    FileNames names = {0};
+    Error ignored; /* opening the chunk then fails */
+    directory_list(directory, CHUNK_SUFFIX, &names, &ignored);
+    uint64_t addressee = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        ChunkFile file = {0};
+        if (numbered_name_parse(names.items[i], CHUNK_SUFFIX, &file.sequence, &file.addressee) && file.sequence == sequence)
+            addressee = file.addressee;
+    }
+    file_names_free(&names);
+    free(directory);
+    return addressee;
+}
+
 /* A damaged chunk is its reader's to report, and must not stop capture. */
 static uint64_t raw_bytes_of(const char *log_directory, ChunkFile chunk)
 {

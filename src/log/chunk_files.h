@@ -13,6 +13,8 @@ typedef struct {
 typedef ARRAY(ChunkFile) ChunkFiles;
 
 uint64_t chunk_addressee_hash(const char *addressee);
+/* That of the file for an event, or 0 if there is none. */
+uint64_t chunk_addressee_at(const char *log_directory, uint64_t sequence);
 
 /* Lists the files of events up to `last`. Removes the others, and those that were never finished. */
 bool chunk_files_recover(const char *log_directory, uint64_t last, ChunkFiles *files, Error *err);

@@ -33,7 +33,7 @@ static void check_chunk(Check *check, const LogEntry *entry)
     Error err;
     ChunkReader *chunk = NULL;
     if (table)
-        chunk = chunk_reader_open(check->directory, entry->refresh, entry->token, table, &err);
+        chunk = chunk_reader_open(check->directory, NULL, entry->refresh, entry->token, table, &err);
     else
         report_missing(check->directory, "the definition of a refreshed table", &err);
     if (!chunk && err.kind == ERROR_GAP)

@@ -1,0 +1,25 @@
+/* The tables and columns that a reader of a change log has asked for. A Projection belongs to one thread, and
+ * borrows its patterns. */
+#pragma once
+
+#include "model/change.h"
+#include "model/pattern.h"
+
+/* Zeroed is everything. A key's columns are always kept. */
+typedef struct {
+    TableSelection tables;
+    Patterns columns; /* if any of them names a table, it keeps only those that they match */
+    Patterns exclude_columns;
+} Choice;
+
+typedef struct Projection Projection;
+
+bool choice_is_everything(const Choice *choice);
+
+Projection *projection_new(Choice choice);
+void projection_free(Projection *projection); /* accepts NULL */
+
+/* The table as the reader sees it, or NULL if it is left out. Valid until a call with another definition of it. */
+const Table *projection_table(Projection *projection, const Table *table);
+/* NULL if its table is left out. Valid until the next call, and as long as `change`. */
+const Change *projection_change(Projection *projection, const Change *change);
