@@ -11,10 +11,11 @@ bool is_outside_key(const Table *source, size_t column)
     return !table_is_key(source, column);
 }
 
+/* A keyless table is captured with whole rows or not at all, even if the source has yet to be set up so. */
 bool lacks_old_value(const Table *source, size_t column)
 {
-    return !source->inserts_only && !source->columns.items[column].old_value_logged &&
-           !table_is_key(source, column);
+    return source->key.count > 0 && !source->inserts_only &&
+           !source->columns.items[column].old_value_logged && !table_is_key(source, column);
 }
 
 bool may_be_absent(const Table *source, size_t column)
