@@ -1,13 +1,10 @@
 /* The addressee's side of a refresh: asking for a table's rows, and taking them. */
 #include "base/message.h"
-#include "deliver/delivery.h"
-#include "log/chunk.h"
+#include "deliver/chunk_rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
-
-enum { ROWS_PER_GLANCE = 4096 };
 
 bool load_cancel(Delivery *self, Route *route, Error *err)
 {
@@ -60,22 +57,6 @@ static bool finish_loading(Delivery *self, Route *route, Error *err)
     return route_save(self, route, err);
 }
 
-static bool write_rows(Delivery *self, Route *route, ChunkReader *chunk, const RefreshEvent *event,
-                       Error *err)
-{
-    Transaction transaction = {.commit_time = event->time};
-    Change change;
-    Token token;
-    for (unsigned count = 1; chunk_next(chunk, &change, &token, err); count++) {
-        if (!change.table)
-            return true;
-        if (!route_write(self, route, &change, &transaction, token, err) ||
-            (count % ROWS_PER_GLANCE == 0 && !stop_check(self->stop, err)))
-            return false;
-    }
-    return false;
-}
-
 static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, Token token, Error *err)
 {
     ChunkReader *chunk = chunk_reader_open(self->log_directory, event, token, route->source, err);
@@ -85,7 +66,7 @@ static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, 
     }
     self->batch.chunks++;
     bool ok = chunk && (!event->whole || start_loading(self, route, err)) &&
-              write_rows(self, route, chunk, event, err) &&
+              chunk_rows_write(self, route, chunk, event, token, err) &&
               (!event->whole || finish_loading(self, route, err));
     chunk_reader_close(chunk);
     return ok;

@@ -23,7 +23,13 @@ static bool run_with(SqliteTarget *target, const char *sql, const char *const *t
 
 static bool begin(Target *base, Error *err)
 {
-    return sqlite_run(sqlite_of(base), "BEGIN IMMEDIATE", err);
+    SqliteTarget *target = sqlite_of(base);
+    int moved = 0;
+    /* In WAL mode SQLite would go on writing to a file that nobody can open. */
+    sqlite3_file_control(target->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved)
+        return error_set(err, ERROR_TRANSIENT, "%s has been removed or replaced", target->path);
+    return sqlite_run(target, "BEGIN IMMEDIATE", err);
 }
 
 static bool note(Target *base, const char *name, Slice value, Error *err)

@@ -1,0 +1,82 @@
+#include "deliver/chunk_rows.h"
+
+#include "model/net_rows.h"
+
+enum { ROWS_PER_GLANCE = 4096, MOST_NET_BYTES = 32 << 20 };
+
+typedef struct {
+    Delivery *delivery;
+    Route *route;
+    Transaction transaction;
+    NetRows net;
+    bool netted; /* the chunk's changes are in `net`, and are not written themselves */
+    unsigned count;
+    Token token;
+} Writer;
+
+static bool next(Writer *self, ChunkReader *chunk, Change *change, Error *err)
+{
+    Token token = self->token;
+    if ((++self->count % ROWS_PER_GLANCE == 0 && !stop_check(self->delivery->stop, err)) ||
+        !chunk_next(chunk, change, &token, err))
+        return false;
+    if (change->table)
+        self->token = token;
+    return true;
+}
+
+static bool gather_changes(Writer *self, const RefreshEvent *event, Token token, Error *err)
+{
+    ChunkReader *chunk =
+        chunk_reader_open(self->delivery->log_directory, event, token, self->route->source, err);
+    Change change;
+    bool ok = chunk != NULL;
+    self->netted = true;
+    while (ok && self->netted && (ok = next(self, chunk, &change, err)) && change.table)
+        if (change.op != OP_LOAD) {
+            net_rows_add(&self->net, &change);
+            self->netted = net_rows_memory(&self->net) < MOST_NET_BYTES;
+        }
+    chunk_reader_close(chunk);
+    if (!self->netted)
+        net_rows_free(&self->net);
+    return ok;
+}
+
+static bool write_change(Writer *self, const Change *change, Error *err)
+{
+    return route_write(self->delivery, self->route, change, &self->transaction, self->token, err);
+}
+
+static bool write_row(Writer *self, const Cell *row, Error *err)
+{
+    return !row || write_change(self, &(Change){OP_LOAD, self->route->source, NULL, row}, err);
+}
+
+static bool write_all(Writer *self, ChunkReader *chunk, Error *err)
+{
+    Change change;
+    bool ok = true;
+    while (ok && (ok = next(self, chunk, &change, err)) && change.table)
+        if (!self->netted)
+            ok = write_change(self, &change, err);
+        else if (change.op == OP_LOAD)
+            ok = write_row(self, net_rows_update(&self->net, change.table, change.after), err);
+    for (const Cell *row = NULL; ok && (row = net_rows_next_new(&self->net));)
+        ok = write_row(self, row, err);
+    return ok;
+}
+
+/* A whole table comes as a snapshot and the changes since. The tables that it refers to have had those
+ * changes' transactions already, so only the net rows are sure to find their parents. */
+bool chunk_rows_write(Delivery *self, Route *route, ChunkReader *chunk, const RefreshEvent *event,
+                      Token token, Error *err)
+{
+    Writer writer = {
+        .delivery = self, .route = route, .transaction.commit_time = event->time, .token = token};
+    bool has_parents = route->load_rank > 0;
+    bool ok = (!event->whole || !has_parents || gather_changes(&writer, event, token, err)) &&
+              write_all(&writer, chunk, err);
+    net_rows_free(&writer.net);
+    return ok;
+}

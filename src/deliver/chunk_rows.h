@@ -1,0 +1,9 @@
+/* Writes a refresh's chunk to its route's table. */
+#pragma once
+
+#include "deliver/delivery.h"
+#include "log/chunk.h"
+
+/* `chunk` is the unread chunk of the event that has `token`. */
+bool chunk_rows_write(Delivery *self, Route *route, ChunkReader *chunk, const RefreshEvent *event,
+                      Token token, Error *err);
