@@ -86,7 +86,8 @@ bool control_set_refreshes(Control *control, const char *source, const char *add
         const RefreshRequest *request = &requests.items[place];
         ok = database_execute(control, err, "INSERT INTO refreshes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                               "ttnnnntbn", source, addressee, place, request->id, (uint64_t)request->table_id,
-                              (uint64_t)request->whole, request->scope ? request->scope : "", request->keys, (uint64_t)request->held);
+                              (uint64_t)request->whole, request->scope ? request->scope : "", request->keys,
+                              (uint64_t)request->held);
     }
     return database_end(control, ok, err);
 }

@@ -37,7 +37,7 @@ typedef struct {
     bool whole;
     const char *scope;
     Slice keys; /* only these rows, each key as counted bytes; empty for all rows */
-    bool held; /* it is to wait, since a relog further on has enough chunks for now */
+    bool held;  /* it is to wait, since a relog further on has enough chunks for now */
 } RefreshRequest;
 
 typedef struct {

@@ -27,8 +27,8 @@ static bool next(Writer *self, ChunkReader *chunk, Change *change, Error *err)
 
 static bool gather_changes(Writer *self, const RefreshEvent *event, Token token, Error *err)
 {
-    ChunkReader *chunk =
-        chunk_reader_open(self->delivery->log_directory, event, token, self->route->source, err);
+    ChunkReader *chunk = chunk_reader_open(self->delivery->log_directory, self->delivery->settings->name,
+                                           event, token, self->route->source, err);
     Change change;
     bool ok = chunk != NULL;
     self->netted = true;

@@ -38,7 +38,8 @@ static bool finish_loading(Delivery *self, Route *route, Error *err)
 
 static bool take_chunk(Delivery *self, Route *route, const RefreshEvent *event, Token token, Error *err)
 {
-    ChunkReader *chunk = chunk_reader_open(self->log_directory, self->settings->name, event, token, route->source, err);
+    ChunkReader *chunk =
+        chunk_reader_open(self->log_directory, self->settings->name, event, token, route->source, err);
     if (!chunk && err->kind == ERROR_GAP) {
         message(LEVEL_INFO, reporter_who(self->reporter), "load", "%s, so they are read again", err->message);
         return load_request_again(self, route, err);

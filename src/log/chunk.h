@@ -18,10 +18,10 @@ uint64_t chunk_raw_bytes(const ChunkWriter *writer);
 /* Removes the file. Accepts NULL. */
 void chunk_discard(ChunkWriter *writer);
 
-/* The chunk of the event that has `token`, as kept for `addressee`, or for anyone if that is NULL. In a relayed log that is not the name in the event.
- * ERROR_GAP if there is no such file. */
-ChunkReader *chunk_reader_open(const char *log_directory, const char *addressee, const RefreshEvent *event, Token token,
-                               const Table *table, Error *err);
+/* The chunk of the event that has `token`, as kept for `addressee`, or for anyone if that is NULL. In a
+ * relayed log that is not the name in the event. ERROR_GAP if there is no such file. */
+ChunkReader *chunk_reader_open(const char *log_directory, const char *addressee, const RefreshEvent *event,
+                               Token token, const Table *table, Error *err);
 /* Reads back a finished chunk that is not in the log yet. */
 ChunkReader *chunk_reader_of(const ChunkWriter *writer, const Table *table, Error *err);
 /* `change->table` is NULL after the last. The change is valid until the next call. */

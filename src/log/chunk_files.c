@@ -55,7 +55,8 @@ uint64_t chunk_addressee_at(const char *log_directory, uint64_t sequence)
     uint64_t addressee = 0;
     for (size_t i = 0; i < names.count; i++) {
         ChunkFile file = {0};
-        if (numbered_name_parse(names.items[i], CHUNK_SUFFIX, &file.sequence, &file.addressee) && file.sequence == sequence)
+        if (numbered_name_parse(names.items[i], CHUNK_SUFFIX, &file.sequence, &file.addressee) &&
+            file.sequence == sequence)
             addressee = file.addressee;
     }
     file_names_free(&names);

@@ -36,11 +36,12 @@ static ChunkReader *open_path(const char *path, const Table *table, Error *err)
     return NULL;
 }
 
-ChunkReader *chunk_reader_open(const char *log_directory, const char *addressee, const RefreshEvent *event, Token token,
-                               const Table *table, Error *err)
+ChunkReader *chunk_reader_open(const char *log_directory, const char *addressee, const RefreshEvent *event,
+                               Token token, const Table *table, Error *err)
 {
     ChunkFile file = {.sequence = token.sequence,
-                      .addressee = addressee ? chunk_addressee_hash(addressee) : chunk_addressee_at(log_directory, token.sequence)};
+                      .addressee = addressee ? chunk_addressee_hash(addressee)
+                                             : chunk_addressee_at(log_directory, token.sequence)};
     char *path = chunk_path(log_directory, file);
     ChunkReader *reader = open_path(path, table, err);
     if (!reader && !file_exists(path)) {

@@ -50,7 +50,8 @@ static bool names_table(Patterns columns, const Table *table)
 {
     for (size_t i = 0; i < columns.count; i++) {
         const Pattern *column = &columns.items[i];
-        Pattern of = {column->text, {column->parts[1], column->parts[2]}, {column->quoted[1], column->quoted[2]}};
+        Pattern of = {
+            column->text, {column->parts[1], column->parts[2]}, {column->quoted[1], column->quoted[2]}};
         if (!of.parts[0] || pattern_matches_table(&of, table->schema, table->name))
             return true;
     }
@@ -84,7 +85,8 @@ static void narrow(const Choice *choice, View *view)
         ARRAY_PUSH(shown->columns, column);
     }
     for (size_t i = 0; i < shown->key.count; i++)
-        shown->key.items[i] = (uint32_t)table_find_column_id(shown, whole->columns.items[whole->key.items[i]].id);
+        shown->key.items[i] =
+            (uint32_t)table_find_column_id(shown, whole->columns.items[whole->key.items[i]].id);
     if (shown->columns.count < whole->columns.count || !keeps_computed) {
         *view = (View){whole, shown, places};
         return;
@@ -130,7 +132,8 @@ const Change *projection_change(Projection *projection, const Change *change)
         projection->cell_capacity = (2 * width) + 1;
         projection->cells = mem_resize(projection->cells, projection->cell_capacity * sizeof(Cell));
     }
-    projection->change = (Change){change->op, view->shown, pick_cells(view, change->before, projection->cells),
-                                  pick_cells(view, change->after, projection->cells + width)};
+    projection->change =
+        (Change){change->op, view->shown, pick_cells(view, change->before, projection->cells),
+                 pick_cells(view, change->after, projection->cells + width)};
     return &projection->change;
 }

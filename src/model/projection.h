@@ -19,7 +19,8 @@ bool choice_is_everything(const Choice *choice);
 Projection *projection_new(Choice choice);
 void projection_free(Projection *projection); /* accepts NULL */
 
-/* The table as the reader sees it, or NULL if it is left out. Valid until a call with another definition of it. */
+/* The table as the reader sees it, or NULL if it is left out. Valid until a call with another definition of
+ * it. */
 const Table *projection_table(Projection *projection, const Table *table);
 /* NULL if its table is left out. Valid until the next call, and as long as `change`. */
 const Change *projection_change(Projection *projection, const Change *change);

@@ -58,7 +58,8 @@ static bool read_logged(const char *log, const RefreshEvent *event, Token token,
                         Error *err)
 {
     Token before = {token.sequence - event->chunk_changes - 1, token.epoch};
-    return read_rows(chunk_reader_open(log, event->addressee, event, token, table, err), before, event->chunk_changes, err);
+    return read_rows(chunk_reader_open(log, event->addressee, event, token, table, err), before,
+                     event->chunk_changes, err);
 }
 
 static void a_refresh_travels_through_the_log(void **state)
