@@ -80,6 +80,7 @@ typedef struct {
     ARRAY(Route *) by_table; /* table N's first route is at N */
     Map by_target_name;      /* one of the routes that fill each table */
     Misfits misfits;
+    uint64_t restatements; /* of the log, as last followed */
     bool mappings_reviewed;
     bool routes_outdated; /* the catalog has changed since the prepared routes were made to match it */
     bool tables_unseen;   /* it may have tables that lack their routes */

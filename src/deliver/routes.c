@@ -178,6 +178,7 @@ bool routes_follow_catalog(Delivery *self, bool between, Error *err)
     if (!retire_unwanted(self, err) || !update_outdated(self, between, err) ||
         (creates && !create_missing(self, between, err)))
         return false;
+    self->restatements = log_reader_state(self->reader)->restatements;
     self->routes_outdated = false;
     self->tables_unseen = !between;
     return true;

@@ -54,6 +54,14 @@ static bool rest(Delivery *self, Error *err)
     return true;
 }
 
+/* Before whatever starts between transactions. */
+static bool follow_restatements(Delivery *self, const LogEntry *entry, Error *err)
+{
+    bool between = entry->kind == ENTRY_BEGIN || entry->kind == ENTRY_REFRESH || entry->kind == ENTRY_NONE;
+    return !between || self->restatements == log_reader_state(self->reader)->restatements ||
+           (routes_follow_catalog(self, true, err) && batch_commit(self, err));
+}
+
 static bool take(Delivery *self, const LogEntry *entry, Error *err)
 {
     switch (entry->kind) {
@@ -82,7 +90,7 @@ bool delivery_stream(Delivery *self, Error *err)
     for (unsigned count = 1; log_next(self->reader, &entry, err); count++) {
         self->in_hand = entry.token;
         self->in_refresh = entry.kind == ENTRY_REFRESH;
-        if (!take(self, &entry, err))
+        if (!follow_restatements(self, &entry, err) || !take(self, &entry, err))
             return false;
         if (count % ENTRIES_PER_GLANCE != 0)
             continue;

@@ -28,35 +28,34 @@ static void encode_header(const BlockFile *file, const Block *block, char *out)
     memcpy(out, words, sizeof words);
 }
 
-static bool write_huge(BlockFile *file, Block *block, Slice records, Error *err)
+Slice block_compress(Block *block, Slice records, Buffer *scratch)
+{
+    block->flags &= ~(uint64_t)BLOCK_COMPRESSED;
+    block->stored_size = block->raw_size = records.size;
+    if (records.size > LARGEST_COMPRESSED)
+        return records;
+    int bound = LZ4_compressBound((int)records.size);
+    char *payload = buffer_reserve(scratch, (size_t)bound);
+    int compressed = LZ4_compress_default(records.data, payload, (int)records.size, bound);
+    if (compressed <= 0 || (size_t)compressed >= records.size)
+        return records;
+    block->flags |= BLOCK_COMPRESSED;
+    block->stored_size = (uint64_t)compressed;
+    return (Slice){payload, block->stored_size};
+}
+
+bool block_write_stored(BlockFile *file, Block *block, Slice stored, Error *err)
 {
     char header[BLOCK_HEADER_SIZE];
-    block->checksum = checksum(file, block->offset, records.data, records.size);
+    block->checksum = checksum(file, block->offset, stored.data, stored.size);
     encode_header(file, block, header);
     return file_write_at(&file->file, block->offset, (Slice){header, sizeof header}, err) &&
-           file_write_at(&file->file, block->offset + sizeof header, records, err);
+           file_write_at(&file->file, block->offset + sizeof header, stored, err);
 }
 
 bool block_write(BlockFile *file, Block *block, Slice records, Error *err)
 {
-    block->stored_size = block->raw_size = records.size;
-    if (records.size > LARGEST_COMPRESSED)
-        return write_huge(file, block, records, err);
-
-    int bound = LZ4_compressBound((int)records.size);
-    char *header = buffer_reserve(&file->stored, BLOCK_HEADER_SIZE + (size_t)bound);
-    char *payload = header + BLOCK_HEADER_SIZE;
-    int compressed = LZ4_compress_default(records.data, payload, (int)records.size, bound);
-    if (compressed > 0 && (size_t)compressed < records.size) {
-        block->flags |= BLOCK_COMPRESSED;
-        block->stored_size = (uint64_t)compressed;
-    } else {
-        memcpy(payload, records.data, records.size);
-    }
-    block->checksum = checksum(file, block->offset, payload, block->stored_size);
-    encode_header(file, block, header);
-    Slice whole = {header, BLOCK_HEADER_SIZE + block->stored_size};
-    bool ok = file_write_at(&file->file, block->offset, whole, err);
+    bool ok = block_write_stored(file, block, block_compress(block, records, &file->stored), err);
     buffer_reset(&file->stored, BLOCK_BUFFER_KEPT);
     return ok;
 }
@@ -72,6 +71,23 @@ static bool sizes_agree(const Block *block)
     if (block->flags & BLOCK_COMPRESSED)
         return block->stored_size < block->raw_size && block->raw_size <= LARGEST_COMPRESSED;
     return block->stored_size == block->raw_size;
+}
+
+bool block_expand(const Block *block, Slice stored, Buffer *scratch, Slice *records)
+{
+    *records = stored;
+    if (!sizes_agree(block) || !(block->flags & BLOCK_COMPRESSED))
+        return sizes_agree(block);
+    buffer_reset(scratch, BLOCK_BUFFER_KEPT);
+    char *raw = buffer_reserve(scratch, block->raw_size);
+    *records = (Slice){raw, block->raw_size};
+    return LZ4_decompress_safe(stored.data, raw, (int)stored.size, (int)block->raw_size) ==
+           (int)block->raw_size;
+}
+
+uint32_t block_unknown_flags(const Block *block)
+{
+    return (uint32_t)block->flags & ~(uint32_t)KNOWN_FLAGS; /* the upper half may be ignored */
 }
 
 ReadResult block_read_header(BlockFile *file, uint64_t offset, uint64_t limit, Block *block, Error *err)
@@ -96,7 +112,7 @@ ReadResult block_read_header(BlockFile *file, uint64_t offset, uint64_t limit, B
     if (decode_word(&in) != checksum(file, offset, bytes, sizeof bytes - 8))
         return damaged(file, offset, "the checksum of a block's header is wrong", err);
 
-    uint32_t unknown = (uint32_t)block->flags & ~(uint32_t)KNOWN_FLAGS; /* the upper half may be ignored */
+    uint32_t unknown = block_unknown_flags(block);
     if (unknown) {
         report_newer(file->file.path, "block flag", unknown, err);
         return READ_FAILED;
@@ -121,9 +137,7 @@ ReadResult block_read_records(BlockFile *file, const Block *block, Buffer *recor
         return damaged(file, block->offset, "the file is cut off", err);
     if (checksum(file, block->offset, stored, got) != block->checksum)
         return damaged(file, block->offset, "the checksum of a block is wrong", err);
-    int raw_size = (int)block->raw_size;
-    if (compressed &&
-        LZ4_decompress_safe(stored, buffer_reserve(records, block->raw_size), (int)got, raw_size) != raw_size)
+    if (!block_expand(block, (Slice){stored, got}, records, &(Slice){0}))
         return damaged(file, block->offset, "a block cannot be decompressed", err);
     records->size = block->raw_size;
     return READ_OK;

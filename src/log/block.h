@@ -48,7 +48,14 @@ static inline Token block_last(const Block *block)
 /* Ties checksums to one file of one log, so that a block in the wrong place is not valid. */
 uint64_t block_salt(uint64_t log_id, uint64_t file_number);
 
+/* These set and use the block's sizes and BLOCK_COMPRESSED. The results borrow from the input or `scratch`.
+ */
+Slice block_compress(Block *block, Slice records, Buffer *scratch);
+bool block_expand(const Block *block, Slice stored, Buffer *scratch, Slice *records);
+uint32_t block_unknown_flags(const Block *block);
+
 /* At `block->offset`. */
+bool block_write_stored(BlockFile *file, Block *block, Slice stored, Error *err);
 bool block_write(BlockFile *file, Block *block, Slice records, Error *err);
 /* The block must end by `limit`. */
 ReadResult block_read_header(BlockFile *file, uint64_t offset, uint64_t limit, Block *block, Error *err);

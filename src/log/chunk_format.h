@@ -19,5 +19,7 @@ bool chunk_label_read(File *file, ChunkLabel *chunk, Error *err);
 char *chunk_directory(const char *log_directory);
 char *chunk_path(const char *log_directory, ChunkFile file);
 
+/* Adds `count` change records as they are. */
+bool chunk_write_records(ChunkWriter *writer, Slice records, uint64_t count, Error *err);
 /* Where an unadopted chunk is. */
 const char *chunk_writer_path(const ChunkWriter *writer);

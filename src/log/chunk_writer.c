@@ -53,6 +53,15 @@ bool chunk_write(ChunkWriter *writer, const Change *change, Error *err)
     return writer->records.size < BLOCK_TARGET_SIZE || write_block(writer, err);
 }
 
+bool chunk_write_records(ChunkWriter *writer, Slice records, uint64_t count, Error *err)
+{
+    buffer_add(&writer->records, records.data, records.size);
+    writer->label.raw_bytes += records.size;
+    writer->label.changes += count;
+    writer->finished = false;
+    return write_block(writer, err);
+}
+
 bool chunk_finish(ChunkWriter *writer, Error *err)
 {
     if (writer->finished)

@@ -30,7 +30,7 @@ static bool malformed(const Cursor *cursor, const Block *block, Error *err)
 
 static bool check_type(const Cursor *cursor, Record record, Error *err)
 {
-    return (record.type >= RECORD_CHANGE && record.type <= RECORD_REFRESH_STATE) ||
+    return (record.type >= RECORD_CHANGE && record.type <= RECORD_LAST_KNOWN) ||
            record.type >= RECORD_FIRST_SKIPPABLE ||
            error_newer(path_of(cursor), "record type", record.type, err);
 }
@@ -150,6 +150,12 @@ bool cursor_load_block(Cursor *cursor, uint64_t limit, Error *err)
     return true;
 }
 
+void cursor_pass_block(Cursor *cursor)
+{
+    Block block = cursor->block;
+    stand_after(cursor, &block);
+}
+
 uint64_t cursor_peek_tokens(const Cursor *cursor)
 {
     Decoder in = cursor->unread;
@@ -244,6 +250,10 @@ bool cursor_step(Cursor *cursor, LogEntry *entry, Error *err)
         break;
     case RECORD_REFRESH:
         valid = step_refresh(cursor, record, entry);
+        break;
+    case RECORD_GAP:
+        take_tokens(cursor, record_tokens(record));
+        valid = cursor->in_transaction;
         break;
     default:
         if (!check_type(cursor, record, err))

@@ -37,6 +37,8 @@ static inline bool cursor_has_record(const Cursor *cursor)
 
 /* Once no record is left, and `next_offset` is before `limit`. */
 bool cursor_load_block(Cursor *cursor, uint64_t limit, Error *err);
+/* Passes the rest of a block without BLOCK_HAS_STATE. Position and transaction are then out of date. */
+void cursor_pass_block(Cursor *cursor);
 /* How many tokens the next record takes. */
 uint64_t cursor_peek_tokens(const Cursor *cursor);
 /* Passes the next record. The entry is ENTRY_NONE for one that readers are not told of. */

@@ -156,6 +156,13 @@ void record_encode_table(uint64_t type, const Table *table, Buffer *out)
     record_close(body, out);
 }
 
+void record_encode_gap(uint64_t tokens, Buffer *out)
+{
+    size_t body = record_open(RECORD_GAP, out);
+    encode_number(out, tokens);
+    record_close(body, out);
+}
+
 static void encode_optional_text(Buffer *out, const char *text)
 {
     encode_text(out, text ? text : "");
@@ -243,9 +250,9 @@ bool record_decode_refresh_state(Slice body, Arena *arena, RefreshState *refresh
 
 uint64_t record_tokens(Record record)
 {
-    if (record.type != RECORD_REFRESH)
+    if (record.type != RECORD_REFRESH && record.type != RECORD_GAP)
         return record.type == RECORD_CHANGE || record.type == RECORD_TABLE;
     Decoder in = decoder_of(record.body);
-    decode_number(&in);
-    return decode_number(&in) + 1;
+    uint64_t first = decode_number(&in);
+    return record.type == RECORD_GAP ? first : decode_number(&in) + 1;
 }

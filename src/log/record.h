@@ -14,7 +14,9 @@ enum {
     RECORD_TABLE_STATE, /* updates the catalog, but takes no token and is not reported */
     RECORD_SITE,
     RECORD_REFRESH,
-    RECORD_REFRESH_STATE,        /* a refresh as a segment's opening finds it */
+    RECORD_REFRESH_STATE, /* a refresh as a segment's opening finds it */
+    RECORD_GAP,           /* stands for changes that a relayed log leaves out */
+    RECORD_LAST_KNOWN = RECORD_GAP,
     RECORD_FIRST_SKIPPABLE = 64, /* a reader passes over such a type if it does not know it */
 };
 
@@ -41,6 +43,7 @@ void record_encode_begin(const Transaction *transaction, Buffer *out);
 void record_encode_position(uint64_t type, SourcePosition position, Buffer *out);
 /* RECORD_TABLE or RECORD_TABLE_STATE, whose body table_decode reads. */
 void record_encode_table(uint64_t type, const Table *table, Buffer *out);
+void record_encode_gap(uint64_t tokens, Buffer *out);
 void record_encode_site(Site site, Buffer *out);
 void record_encode_refresh(const RefreshEvent *event, Buffer *out);
 void record_encode_refresh_state(const RefreshState *refresh, Buffer *out);

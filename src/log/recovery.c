@@ -4,15 +4,15 @@
 
 #include <fcntl.h>
 
-static bool take_lock(LogWriter *writer, Error *err)
+static bool take_lock(const char *directory, File *lock, Error *err)
 {
-    char *path = mem_format("%s/lock", writer->directory);
+    char *path = mem_format("%s/lock", directory);
     bool taken = false;
-    bool ok = file_lock(&writer->lock, path, &taken, err);
+    bool ok = file_lock(lock, path, &taken, err);
     free(path);
     if (!ok || taken)
         return ok;
-    error_set(err, ERROR_TRANSIENT, "another relog is writing the change log in %s", writer->directory);
+    error_set(err, ERROR_TRANSIENT, "another relog is writing the change log in %s", directory);
     return error_remedy(err, "Stop that one, or give this one another `data_dir`");
 }
 
@@ -34,18 +34,48 @@ static bool check_nothing_logged(const char *directory, Error *err)
     return ok && (unused || error_missing(directory, "the file `head`", err));
 }
 
-static bool create_log(const char *directory, Error *err)
+/* An earlier attempt may have left a first segment that starts elsewhere. */
+static bool remove_segments(const char *directory, Error *err)
+{
+    SegmentNames names = {0};
+    bool ok = segment_list(directory, &names, err);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *path = segment_path(directory, names.items[i]);
+        ok = file_remove(path, err);
+        free(path);
+    }
+    ARRAY_FREE(names);
+    return ok;
+}
+
+static bool create_files(const char *directory, const LogState *state, Error *err)
+{
+    Segment first = {0};
+    bool ok = check_nothing_logged(directory, err) && remove_segments(directory, err) &&
+              segment_create(directory, 1, 0, state, err) &&
+              segment_open(&first, directory, (SegmentName){1, state->last.sequence}, state->log_id, O_RDONLY,
+                           err) &&
+              head_create(directory, state->log_id,
+                          (DurableEnd){1, block_end(&first.opening), state->last, state->last_time}, err);
+    segment_close(&first);
+    return ok;
+}
+
+static bool create_empty(const char *directory, Error *err)
 {
     StateStore empty;
     store_init(&empty, random_id());
-    const LogState *state = &empty.state;
-    Segment first = {0};
-    bool ok = check_nothing_logged(directory, err) && segment_create(directory, 1, 0, state, err) &&
-              segment_open(&first, directory, (SegmentName){1, 0}, state->log_id, O_RDONLY, err) &&
-              head_create(directory, state->log_id,
-                          (DurableEnd){1, block_end(&first.opening), state->last, 0}, err);
-    segment_close(&first);
+    bool ok = create_files(directory, &empty.state, err);
     store_free(&empty);
+    return ok;
+}
+
+bool log_create(const char *directory, const LogState *state, Error *err)
+{
+    File lock = {0};
+    bool ok = directory_create(directory, err) && take_lock(directory, &lock, err) &&
+              (head_exists(directory) || create_files(directory, state, err));
+    file_close(&lock);
     return ok;
 }
 
@@ -155,8 +185,8 @@ LogWriter *log_writer_open(const char *directory, const Retention *retention, Er
     writer->directory = mem_string(directory);
     writer->retention = *retention;
     writer->epoch = random_id();
-    if (directory_create(directory, err) && take_lock(writer, err) &&
-        remove_unfinished_files(directory, err) && (head_exists(directory) || create_log(directory, err)) &&
+    if (directory_create(directory, err) && take_lock(directory, &writer->lock, err) &&
+        remove_unfinished_files(directory, err) && (head_exists(directory) || create_empty(directory, err)) &&
         recover(writer, err))
         return writer;
     log_writer_close(writer);

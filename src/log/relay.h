@@ -16,6 +16,8 @@ void relay_sender_free(RelaySender *sender); /* accepts NULL */
 /* Adds whole frames, possibly none, for a bounded stretch of the log. `*at_end` says that it has no more for
  * now. */
 bool relay_sender_next(RelaySender *sender, Buffer *out, bool *at_end, Error *err);
+/* Whether the frames so far end between transactions, where a stream may end. */
+bool relay_sender_is_between(const RelaySender *sender);
 /* Says that the sender is there, and where its log ends. */
 bool relay_add_heartbeat(RelaySender *sender, Buffer *out, Error *err);
 /* Why the stream ends. */

@@ -202,6 +202,9 @@ bool log_seek(LogReader *reader, Token token, Error *err)
 
 bool log_seek_sequence(LogReader *reader, uint64_t sequence, Error *err)
 {
+    /* A relayed log starts at another's sequence, and 0 stands for its start too. */
+    if (sequence == 0 && log_seek_earliest(reader, err) && reader->cursor.segment.name.number == 1)
+        return true;
     return seek_token(reader, (Token){sequence, 0}, err);
 }
 

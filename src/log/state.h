@@ -48,6 +48,7 @@ typedef struct {
     SourcePosition position; /* empty until the first commit or checkpoint */
     Site site;
     Catalog catalog;
+    uint64_t restatements; /* rises when a definition changes without an entry, as it can in a relayed log */
     ARRAY(RefreshState) refreshes;
 } LogState;
 

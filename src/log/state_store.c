@@ -40,13 +40,15 @@ void store_position(StateStore *store, SourcePosition position)
     store->state.position.emitted = (Slice){next.data + position.restart.size, position.emitted.size};
 }
 
-static bool apply_table(StateStore *store, Slice body)
+static bool apply_table(StateStore *store, Record record)
 {
-    Table *table = table_decode(body);
+    Table *table = table_decode(record.body);
     bool valid = table && table->id >= 1 && table->id <= LARGEST_TABLE_ID;
     if (valid) {
         /* Consumers cache by address, so a segment's opening must not replace what it only repeats. */
         const Table *known = catalog_get(&store->state.catalog, table->id);
+        store->state.restatements +=
+            record.type == RECORD_TABLE_STATE && (!known || !table_same_definition(known, table));
         if (!known || !table_equal(known, table))
             catalog_put(&store->state.catalog, table);
     }
@@ -90,7 +92,7 @@ bool store_apply(StateStore *store, Record record, uint64_t sequence)
     switch (record.type) {
     case RECORD_TABLE:
     case RECORD_TABLE_STATE:
-        return apply_table(store, record.body);
+        return apply_table(store, record);
     case RECORD_SITE:
         return apply_site(store, record.body);
     case RECORD_REFRESH:

@@ -19,6 +19,27 @@ bool writer_note_result(LogWriter *writer, bool ok)
     return ok;
 }
 
+static void note_written(LogWriter *writer, const Block *block)
+{
+    writer->size = block_end(block);
+    writer->written = block_last(block);
+    if (!(block->flags & BLOCK_UNFINISHED))
+        writer->whole = (DurableEnd){writer->segment.name.number, writer->size, writer->written, block->time};
+}
+
+bool writer_append_block(LogWriter *writer, Block *block, Slice stored, Error *err)
+{
+    block->offset = writer->size;
+    if (!writer_check_usable(writer, err) ||
+        !writer_note_result(writer, block_write_stored(&writer->segment.blocks, block, stored, err)))
+        return false;
+    note_written(writer, block);
+    writer->in_transaction = block->flags & BLOCK_UNFINISHED;
+    writer->store.state.last = writer->whole.last;
+    writer->store.state.last_time = writer->whole.last_time;
+    return true;
+}
+
 static bool write_block(LogWriter *writer, Unwritten *unwritten, Micros time, Error *err)
 {
     Block block = {.after = writer->written.sequence,
@@ -31,10 +52,7 @@ static bool write_block(LogWriter *writer, Unwritten *unwritten, Micros time, Er
     if (!writer_check_usable(writer, err) ||
         !writer_note_result(writer, block_write(&writer->segment.blocks, &block, records, err)))
         return false;
-    writer->size = block_end(&block);
-    writer->written = block_last(&block);
-    if (!(block.flags & BLOCK_UNFINISHED))
-        writer->whole = (DurableEnd){writer->segment.name.number, writer->size, writer->written, time};
+    note_written(writer, &block);
     buffer_reset(&unwritten->records, BLOCK_BUFFER_KEPT);
     unwritten->tokens = unwritten->flags = 0;
     return true;

@@ -148,6 +148,31 @@ bool log_site(LogWriter *writer, Site site, Error *err)
     return true;
 }
 
+bool writer_restate_table(LogWriter *writer, const Table *table, Error *err)
+{
+    if (!make_room(writer, err))
+        return false;
+    size_t start = writer->committed.records.size;
+    record_encode_table(RECORD_TABLE_STATE, table, &writer->committed.records);
+    apply_committed(writer, start);
+    return true;
+}
+
+bool writer_ready_for_block(LogWriter *writer, Error *err)
+{
+    return writer->in_transaction || (make_room(writer, err) && writer_write_committed(writer, err));
+}
+
+bool writer_adopt_chunk(LogWriter *writer, ChunkWriter *chunk, uint64_t sequence, const char *addressee,
+                        Error *err)
+{
+    ChunkFile file = {sequence, chunk_addressee_hash(addressee), chunk_raw_bytes(chunk)};
+    if (!writer_note_result(writer, chunk_file_adopt(writer->directory, chunk, file, err)))
+        return false;
+    ARRAY_PUSH(writer->chunks, file);
+    return true;
+}
+
 bool log_refresh(LogWriter *writer, const RefreshEvent *event, ChunkWriter *chunk, Error *err)
 {
     assert((event->step == REFRESH_CHUNK) == (chunk != NULL));
@@ -157,13 +182,9 @@ bool log_refresh(LogWriter *writer, const RefreshEvent *event, ChunkWriter *chun
     }
     RefreshEvent logged = *event;
     logged.chunk_changes = chunk ? chunk_changes(chunk) : 0;
-    if (chunk) {
-        ChunkFile file = {writer->store.state.last.sequence + logged.chunk_changes + 1,
-                          chunk_addressee_hash(event->addressee), chunk_raw_bytes(chunk)};
-        if (!writer_note_result(writer, chunk_file_adopt(writer->directory, chunk, file, err)))
-            return false;
-        ARRAY_PUSH(writer->chunks, file);
-    }
+    uint64_t sequence = writer->store.state.last.sequence + logged.chunk_changes + 1;
+    if (chunk && !writer_adopt_chunk(writer, chunk, sequence, event->addressee, err))
+        return false;
     size_t start = writer->committed.records.size;
     record_encode_refresh(&logged, &writer->committed.records);
     apply_committed(writer, start);

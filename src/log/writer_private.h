@@ -56,6 +56,18 @@ bool writer_note_result(LogWriter *writer, bool ok);
 bool writer_write_committed(LogWriter *writer, Error *err);
 bool writer_write_open(LogWriter *writer, bool finished, Error *err);
 
+/* Takes over and frees `chunk`, also on failure. */
+bool writer_adopt_chunk(LogWriter *writer, ChunkWriter *chunk, uint64_t sequence, const char *addressee,
+                        Error *err);
+
+/* For a relayed log. Between these two calls, the caller gives the state the block's records. */
+bool writer_ready_for_block(LogWriter *writer, Error *err);
+bool writer_append_block(LogWriter *writer, Block *block, Slice stored, Error *err);
+/* Between transactions: changes the catalog without taking a token. */
+bool writer_restate_table(LogWriter *writer, const Table *table, Error *err);
+/* Makes a log that starts with `state`, unless there is one. */
+bool log_create(const char *directory, const LogState *state, Error *err);
+
 /* Whether the segment holds more than its opening. */
 bool writer_segment_used(const LogWriter *writer);
 bool writer_segment_full(const LogWriter *writer);
