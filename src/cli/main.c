@@ -45,8 +45,10 @@ static const CommandEntry commands[] = {
      WITH(OPTION_CONFIG), cli_skip},
     {"seek", "SUBSCRIPTION TOKEN|TIME", "Move the bookmark", 2, 2, WITH(OPTION_CONFIG), cli_seek},
     {"fsck", "[SOURCE]", "Check every checksum of the change logs", 0, 1, WITH(OPTION_CONFIG), cli_fsck},
-    {"drop", "source|subscription NAME", "Remove what relog made for it; never users' rows", 2, 2,
+    {"drop", "source|subscription|consumer NAME", "Remove what relog made for it; never users' rows", 2, 2,
      WITH(OPTION_CONFIG), cli_drop},
+    {"passwd", "", "Hash a password, from the terminal or standard input, for a user of the listener", 0, 0,
+     0, cli_passwd},
 };
 
 static ExitStatus print_overview(FILE *out, ExitStatus status)

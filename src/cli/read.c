@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/place.h"
 #include "cli/signals.h"
 #include "formats/json_feed.h"
+#include "formats/place.h"
 
 #include <errno.h>
 #include <unistd.h>

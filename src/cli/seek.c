@@ -1,7 +1,7 @@
-#include "cli/place.h"
 #include "cli/request.h"
 #include "deliver/command.h"
 #include "deliver/outside.h"
+#include "formats/place.h"
 
 static bool ask_for_seek(Request *request, Error *err)
 {

@@ -258,6 +258,8 @@ bool control_forget_source(Control *control, const char *source, Error *err)
         "DELETE FROM refreshes WHERE source = ?",
         "DELETE FROM holds WHERE source = ?",
         "DELETE FROM barriers WHERE source = ?",
+        "DELETE FROM consumers WHERE source = ?",
+        "DELETE FROM consumer_refreshes WHERE source = ?",
         "DELETE FROM statuses WHERE kind = 'source' AND name = ?",
         NULL,
     };

@@ -86,6 +86,6 @@ bool control_finish_command(Control *control, uint64_t id, Error *err);
 bool control_set_paused(Control *control, const char *subscription, bool paused, Error *err);
 bool control_is_paused(Control *control, const char *subscription, bool *paused, Error *err);
 
-/* Remove all that is kept for them: holds, requests, commands, pauses and status. */
+/* Remove all that is kept for them: holds, requests, consumers, commands, pauses and status. */
 bool control_forget_subscription(Control *control, const char *subscription, Error *err);
 bool control_forget_source(Control *control, const char *source, Error *err);

@@ -8,7 +8,7 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
-enum { SCHEMA_VERSION = 1, BUSY_MILLISECONDS = 20000 };
+enum { SCHEMA_VERSION = 2, BUSY_MILLISECONDS = 20000 };
 
 static const char schema[] =
     "CREATE TABLE IF NOT EXISTS holds (source TEXT, holder TEXT, sequence INTEGER NOT NULL,"
@@ -25,7 +25,13 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS statuses (kind TEXT, name TEXT, status BLOB NOT NULL,"
     "  PRIMARY KEY (kind, name));"
     "CREATE TABLE IF NOT EXISTS pauses (subscription TEXT PRIMARY KEY) WITHOUT ROWID;"
-    "PRAGMA user_version = 1";
+    "CREATE TABLE IF NOT EXISTS consumers (source TEXT, name TEXT, owner TEXT NOT NULL,"
+    "  sequence INTEGER NOT NULL, epoch INTEGER NOT NULL, seen INTEGER NOT NULL,"
+    "  PRIMARY KEY (source, name)) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS consumer_refreshes (source TEXT, name TEXT, id INTEGER,"
+    "  passing INTEGER NOT NULL, broken INTEGER NOT NULL, ends_at INTEGER,"
+    "  PRIMARY KEY (source, name, id)) WITHOUT ROWID;"
+    "PRAGMA user_version = 2";
 
 struct Control {
     char *data_dir, *path;
@@ -92,6 +98,11 @@ bool database_query(Control *control, Error *err, RowHandler visit, void *contex
     bool ok = code == SQLITE_DONE || database_error(control, err);
     sqlite3_reset(statement);
     return ok;
+}
+
+bool database_begin(Control *control, Error *err)
+{
+    return run_script(control, "BEGIN IMMEDIATE", err);
 }
 
 bool database_begin_durable(Control *control, Error *err)

@@ -12,7 +12,8 @@ bool database_query(Control *control, Error *err, RowHandler visit, void *contex
                     const char *types, ...);
 #define database_execute(control, err, ...) database_query(control, err, NULL, NULL, __VA_ARGS__)
 
-/* Writes outside a transaction are not synced. */
+/* Writes outside a durable transaction are not synced. */
+bool database_begin(Control *control, Error *err);
 bool database_begin_durable(Control *control, Error *err);
 /* Commits if `ok`, and otherwise rolls back and leaves `err` alone. Also after a begin that failed. */
 bool database_end(Control *control, bool ok, Error *err);

@@ -1,5 +1,7 @@
 #include "engine/check.h"
 
+#include "server/server.h"
+
 static size_t hand_over(WorkerKind kind, const char *name, Findings *findings, CheckVisitor visit)
 {
     char *who = mem_format("%s %s", worker_kind_name(kind), name);
@@ -10,6 +12,18 @@ static size_t hand_over(WorkerKind kind, const char *name, Findings *findings, C
         problems += findings->items[i].is_problem;
     ARRAY_FREE(*findings);
     return problems;
+}
+
+static size_t check_listener(const ListenSettings *settings, CheckVisitor visit)
+{
+    Findings findings = {0};
+    Error problem;
+    bool unchanged = false, ok = server_check(settings, NULL, &unchanged, &problem);
+    if (!ok)
+        findings_problem(&findings, &problem);
+    visit(LISTENER_NAME, &findings);
+    ARRAY_FREE(findings);
+    return !ok;
 }
 
 size_t check_configuration(const Config *config, CheckVisitor visit)
@@ -30,5 +44,5 @@ size_t check_configuration(const Config *config, CheckVisitor visit)
         }
         catalog_free(&tables);
     }
-    return problems;
+    return problems + (config->listen ? check_listener(config->listen, visit) : 0);
 }

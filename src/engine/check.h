@@ -6,5 +6,5 @@
 /* `who` is "source shop"; the findings are valid for the call. */
 typedef void (*CheckVisitor)(const char *who, const Findings *findings);
 
-/* Visits each source, then its subscriptions. Returns the number of problems. */
+/* Visits each source, then its subscriptions, and last the listener. Returns the number of problems. */
 size_t check_configuration(const Config *config, CheckVisitor visit);

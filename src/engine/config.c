@@ -1,5 +1,6 @@
 #include "engine/config.h"
 
+#include "base/name.h"
 #include "base/setting_yaml.h"
 #include "base/spelling.h"
 #include "base/url.h"
@@ -9,11 +10,8 @@
 #include <libgen.h>
 #include <strings.h>
 
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 #define DEFAULT_KEEP (24 * HOUR)
 #define DEFAULT_MAX_SIZE (20ULL << 30)
-
-enum { LONGEST_NAME = 63 };
 
 const char *const log_level_names[] = {"debug", "info", "warning", "error", NULL};
 const char *const log_format_names[] = {"text", "json", NULL};
@@ -198,16 +196,10 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
            config_resolve_lookups(config, subscription, err);
 }
 
-/* Names become parts of paths, and arguments of commands. */
 static bool check_name(const Setting *entry, Error *err)
 {
-    size_t length = strlen(entry->key);
-    if (length > 0 && length <= LONGEST_NAME && strspn(entry->key, NAME_LETTERS) == length &&
-        entry->key[0] != '-')
-        return true;
-    setting_error(entry, err, "\"%s\" cannot be a name", safe_text(entry->key).text);
-    return error_remedy(err, "Use 1 to %d ASCII letters, digits, _ and -, with no - at the start",
-                        LONGEST_NAME);
+    return name_check(entry->key, err) ||
+           (entry->file && error_context(err, "%s:%d", entry->file, entry->line));
 }
 
 static size_t section_size(const Setting *root, const char *key)
@@ -257,9 +249,23 @@ static bool read_data_dir(Config *config, const Setting *root, Error *err)
     return true;
 }
 
+static bool read_listen(Config *config, const Setting *map, Error *err)
+{
+    const char **names = arena_zero(&config->arena, config->source_count, sizeof *names);
+    for (size_t i = 0; i < config->source_count; i++)
+        names[i] = config->sources[i].name;
+    config->source_names = (Names){names, config->source_count};
+    if (!map)
+        return true;
+    config->listen = arena_zero(&config->arena, 1, sizeof *config->listen);
+    return listen_settings_read(&config->arena, map, config->base_dir, config->source_names, config->listen,
+                                err);
+}
+
 static bool read_root(Config *config, const Setting *root, Error *err)
 {
-    static const char *const keys[] = {"data_dir", "log", "sources", "targets", "subscriptions", NULL};
+    static const char *const keys[] = {"data_dir",      "log",    "sources", "targets",
+                                       "subscriptions", "listen", NULL};
     Arena *arena = &config->arena;
     config->sources = arena_zero(arena, section_size(root, "sources"), sizeof *config->sources);
     config->targets = arena_zero(arena, section_size(root, "targets"), sizeof *config->targets);
@@ -275,7 +281,8 @@ static bool read_root(Config *config, const Setting *root, Error *err)
             err, "`relog replicate SOURCE_URL TARGET_URL --print-config` prints one to start from");
     }
     return read_section(config, root, "targets", read_target, err) &&
-           read_section(config, root, "subscriptions", read_subscription, err);
+           read_section(config, root, "subscriptions", read_subscription, err) &&
+           read_listen(config, setting_find(root, "listen"), err);
 }
 
 static Config *finish(Config *config, const Setting *root, Error *err)

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "capture/capture.h"
 #include "deliver/subscription.h"
+#include "server/settings.h"
 
 #define DEFAULT_DATA_DIR "relog-data"
 #define CONFIG_FILE_NAME "relog.yaml"
@@ -23,6 +24,8 @@ typedef struct {
     TargetSettings *targets;
     SubscriptionSettings *subscriptions;
     size_t source_count, target_count, subscription_count;
+    Names source_names;
+    ListenSettings *listen; /* NULL if nothing is to listen */
     Arena arena;
 } Config;
 

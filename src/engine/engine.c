@@ -4,6 +4,7 @@
 #include "engine/batch.h"
 #include "engine/reload.h"
 #include "engine/worker.h"
+#include "server/server.h"
 
 #define NOT_CAPTURED "not captured"
 
@@ -22,18 +23,26 @@ struct Engine {
     Control *control;
     Members members;
     ARRAY(Config *) reloaded; /* those that are still in use */
+    Server *server;
+    const Config *server_config; /* that its settings are in */
     Batch batch;
     bool batch_finished;
 };
 
-static bool check_selection(const Config *config, const char *const *only, Error *err)
+static bool check_selection(const Config *config, const EngineOptions *options, Error *err)
 {
-    for (; only && *only; only++) {
-        if (!config_source(config, *only, err) && !config_subscription(config, *only, err)) {
+    for (const char *const *only = options->only; only && *only; only++) {
+        if (config_source(config, *only, err) || config_subscription(config, *only, err))
+            continue;
+        if (!text_equal(*only, LISTENER_NAME)) {
             error_write(err, ERROR_USAGE, "--only: there is no source or subscription named \"%s\"",
                         safe_text(*only).text);
             return error_remedy(err, "`relog status` lists the names");
         }
+        if (!config->listen)
+            return error_set(err, ERROR_USAGE, "--only: the configuration has no listen section");
+        if (options->once)
+            return error_set(err, ERROR_USAGE, "--only: nothing listens with --once");
     }
     return true;
 }
@@ -83,9 +92,42 @@ static bool open_workers(Engine *engine, Error *err)
     return true;
 }
 
+static bool wants_server(const Engine *engine, const Config *config)
+{
+    return config->listen && !engine->options.once && is_selected(engine, LISTENER_NAME);
+}
+
+static bool start_server(Engine *engine, const Config *config, Error *err)
+{
+    bool wanted = wants_server(engine, config);
+    engine->server =
+        wanted ? server_start(config->listen, config->data_dir, config->source_names, err) : NULL;
+    engine->server_config = engine->server ? config : NULL;
+    return engine->server || !wanted;
+}
+
+/* If the new settings cannot be used, the listener goes on with the old. */
+static bool reload_server(Engine *engine, const Config *next, Error *err)
+{
+    bool unchanged = false;
+    if (wants_server(engine, next) && !server_check(next->listen, engine->server, &unchanged, err))
+        return false;
+    if (unchanged) {
+        server_set_sources(engine->server, next->source_names);
+        return true;
+    }
+    server_stop(engine->server);
+    if (start_server(engine, next, err))
+        return true;
+    Error also;
+    if (!start_server(engine, engine->config, &also))
+        message_error(LEVEL_ERROR, LISTENER_NAME, "reload", &also);
+    return false;
+}
+
 Engine *engine_open(const Config *config, const EngineOptions *options, Error *err)
 {
-    if (!check_selection(config, options->only, err))
+    if (!check_selection(config, options, err))
         return NULL;
     Engine *engine = NEW(Engine);
     engine->config = config;
@@ -99,6 +141,8 @@ Engine *engine_open(const Config *config, const EngineOptions *options, Error *e
 
 bool engine_start(Engine *engine, Error *err)
 {
+    if (!start_server(engine, engine->config, err))
+        return false;
     for (size_t i = 0; engine->options.once && i < engine->members.count; i++) {
         const Member *member = &engine->members.items[i];
         if (!batch_add(&engine->batch, engine->control, engine->config->data_dir, member->source,
@@ -175,7 +219,7 @@ static void free_unused_configs(Engine *engine)
     size_t kept = 0;
     for (size_t i = 0; i < engine->reloaded.count; i++) {
         Config *config = engine->reloaded.items[i];
-        bool used = config == engine->config;
+        bool used = config == engine->config || config == engine->server_config;
         for (size_t j = 0; j < engine->members.count; j++)
             used = used || engine->members.items[j].config == config;
         if (used)
@@ -188,7 +232,8 @@ static void free_unused_configs(Engine *engine)
 
 bool engine_reload(Engine *engine, Config *next, Error *err)
 {
-    if (!check_selection(next, engine->options.only, err) || !reload_check(engine->config, next, err)) {
+    if (!check_selection(next, &engine->options, err) || !reload_check(engine->config, next, err) ||
+        !reload_server(engine, next, err)) {
         config_free(next);
         return false;
     }
@@ -267,6 +312,8 @@ bool engine_stop(Engine *engine)
 {
     for (size_t i = 0; i < engine->members.count; i++)
         worker_request_stop(engine->members.items[i].worker);
+    server_stop(engine->server);
+    engine->server = NULL;
     bool complete = batch_succeeded(&engine->batch), ok = complete;
     for (size_t i = 0; i < engine->members.count; i++) {
         const Member *member = &engine->members.items[i];
@@ -285,6 +332,7 @@ void engine_close(Engine *engine)
 {
     if (!engine)
         return;
+    server_stop(engine->server);
     for (size_t i = 0; i < engine->members.count; i++)
         worker_close(engine->members.items[i].worker);
     ARRAY_FREE(engine->members);

@@ -9,7 +9,7 @@ typedef struct Engine Engine;
 typedef struct {
     bool once;
     bool failure_ends_run;   /* any worker's; otherwise only that of all sources */
-    const char *const *only; /* names of sources and subscriptions, NULL-terminated; NULL for all */
+    const char *const *only; /* sources, subscriptions and LISTENER_NAME, NULL-terminated; NULL for all */
 } EngineOptions;
 
 typedef enum { RUN_GOING, RUN_DONE, RUN_FAILED } RunState;

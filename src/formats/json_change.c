@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "formats/json_value.h"
 
+#include <inttypes.h>
+
 /* One definition's names, escaped once. */
 typedef struct {
     const Table *table;
@@ -54,7 +56,10 @@ static void add_member(Buffer *out, const char *before, const char *value)
 void json_encoder_begin(JsonEncoder *encoder, const Transaction *transaction)
 {
     Buffer *out = &encoder->transaction;
-    buffer_set(out, slice_of("\",\"txid\":"));
+    buffer_set(out, slice_of("\""));
+    if (!transaction)
+        return;
+    buffer_add_text(out, ",\"txid\":");
     json_add_string(out, transaction->txid);
     add_member(out, ",\"commit_time\":", time_text(transaction->commit_time).text);
     if (transaction->user.size) {
@@ -136,9 +141,8 @@ void json_start_change(JsonEncoder *encoder, const Change *change, Token token, 
     add_row(text, ",\"after\":{", change->after, out);
 }
 
-void json_start_schema(JsonEncoder *encoder, const Table *table, Token token, Buffer *out)
+void json_add_definition(const Table *table, Buffer *out)
 {
-    start_line(encoder, table, "schema", token, out);
     buffer_add_text(out, ",\"columns\":[");
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
@@ -150,7 +154,22 @@ void json_start_schema(JsonEncoder *encoder, const Table *table, Token token, Bu
     buffer_add_text(out, "],\"key_columns\":[");
     for (size_t i = 0; i < table->key.count; i++)
         add_member(out, i ? "," : "", table->columns.items[table->key.items[i]].name);
-    buffer_add_text(out, table->dropped ? "],\"dropped\":true" : "]");
+    buffer_add_byte(out, ']');
+    if (table->generation)
+        buffer_format(out, ",\"generation\":%" PRIu32, table->generation);
+    if (table->dropped)
+        buffer_add_text(out, ",\"dropped\":true");
+}
+
+void json_start_line(JsonEncoder *encoder, const Table *table, const char *op, Token token, Buffer *out)
+{
+    start_line(encoder, table, op, token, out);
+}
+
+void json_start_schema(JsonEncoder *encoder, const Table *table, Token token, Buffer *out)
+{
+    start_line(encoder, table, "schema", token, out);
+    json_add_definition(table, out);
 }
 
 void json_end_line(bool last, Buffer *out)

@@ -136,6 +136,10 @@ class Relog:
         self.config[section].setdefault(name, {}).update(keys)
         self._save()
 
+    def set_section(self, section: str, value: object) -> None:
+        self.config[section] = value
+        self._save()
+
     def subscribe(self, name: str, target_url: str, **keys: object) -> None:
         """Adds a subscription with a target of its own."""
         self.amend("targets", f"{name}_target", url=target_url)

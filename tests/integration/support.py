@@ -25,6 +25,12 @@ def mirror(source, target, relog, **source_keys):
     relog.once()
 
 
+def capture_only(source, relog, **source_keys):
+    """Configures relog with the source and no subscription."""
+    relog.set_section("data_dir", str(relog.data_dir))
+    relog.set_section("sources", {"source": {"url": source.url, **source_keys}})
+
+
 def mapped(source, target, relog, *mappings, **subscription_keys):
     """The same through these mappings."""
     relog.configure(source.url, target.url)

@@ -1,4 +1,4 @@
-#include "cli/place.h"
+#include "formats/place.h"
 
 #include "base/url.h"
 

@@ -1,0 +1,78 @@
+#include "server/routes.h"
+
+#include "base/url.h"
+
+#define CHOICE "tables", "exclude_tables", "columns", "exclude_columns"
+#define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum { MOST_VARIABLES = 2 };
+
+typedef struct {
+    const char *method, *path;
+    void (*handler)(Exchange *exchange);
+    const char *const *parameters;
+} HttpRoute;
+
+static const HttpRoute routes[] = {
+    {"GET", "/v1/sources", route_list_sources, NULL},
+    {"GET", "/v1/sources/{source}/tables", route_list_tables, PARAMETERS(CHOICE)},
+    {"GET", "/v1/sources/{source}/changes", route_stream_changes,
+     PARAMETERS("from", "follow", "format", "consumer", CHOICE)},
+    {"GET", "/v1/sources/{source}/consumers", route_list_consumers, NULL},
+    {"PUT", "/v1/sources/{source}/consumers/{name}", route_acknowledge, NULL},
+    {"DELETE", "/v1/sources/{source}/consumers/{name}", route_drop_consumer, NULL},
+    {"POST", "/v1/sources/{source}/consumers/{name}/refreshes", route_add_refreshes, NULL},
+    {"PUT", "/v1/sources/{source}/consumers/{name}/refreshes", route_set_refreshes, NULL},
+    {"POST", "/v1/sources/{source}/barriers", route_ask_barrier, NULL},
+    {"GET", "/v1/sources/{source}/barriers/{ticket}", route_show_barrier, NULL},
+};
+
+static bool path_matches(const char *pattern, const char *path, Slice variables[MOST_VARIABLES])
+{
+    size_t count = 0;
+    while (*pattern && *path) {
+        if (*pattern == '{' && *path != '/' && count < MOST_VARIABLES) {
+            variables[count] = (Slice){path, strcspn(path, "/")};
+            path += variables[count++].size;
+            pattern += strcspn(pattern, "/");
+        } else if (*pattern++ != *path++) {
+            return false;
+        }
+    }
+    return !*pattern && !*path;
+}
+
+/* A user who may not read a source does not learn whether it exists. */
+static bool take_source(Exchange *exchange, Slice name)
+{
+    const char *source = exchange->source = arena_text(&exchange->arena, name);
+    if (!user_may_read(exchange->user, source))
+        return exchange_refuse(exchange, REFUSE_FORBIDDEN, "Add it to that user's sources under listen.users",
+                               "user %s may not read a source named \"%s\"", exchange->user->name,
+                               safe_text(source).text);
+    return names_include(roster_sources(exchange->service->roster, &exchange->arena), source) ||
+           exchange_refuse(exchange, REFUSE_NOT_FOUND, "GET /v1/sources lists them",
+                           "there is no source named \"%s\"", safe_text(source).text);
+}
+
+bool routes_find(Exchange *exchange)
+{
+    const char *allowed = NULL;
+    for (const HttpRoute *route = routes; route < routes + COUNT_OF(routes); route++) {
+        Slice variables[MOST_VARIABLES] = {0};
+        if (!path_matches(route->path, exchange->path, variables))
+            continue;
+        if (text_equal(route->method, exchange->method)) {
+            exchange->handler = route->handler;
+            exchange->name = variables[1].size ? arena_text(&exchange->arena, variables[1]) : NULL;
+            return (!variables[0].size || take_source(exchange, variables[0])) &&
+                   exchange_check_parameters(exchange, route->parameters);
+        }
+        allowed = allowed ? arena_format(&exchange->arena, "%s, %s", allowed, route->method) : route->method;
+    }
+    exchange->allowed_methods = allowed;
+    if (allowed)
+        return exchange_refuse(exchange, REFUSE_METHOD, "", "this path takes only %s", allowed);
+    return exchange_refuse(exchange, REFUSE_NOT_FOUND, "Start with GET /v1/sources",
+                           "there is no such route");
+}
