@@ -1,5 +1,8 @@
 #include "base/message.h"
+#include "capture/forwarder.h"
 #include "capture/refresher.h"
+#include "control/visitor.h"
+#include "log/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,7 +18,8 @@ typedef struct {
     Control *control;
     LogWriter *log;
     Source *source;
-    Refresher *refresher;
+    Refresher *refresher; /* one of these two is NULL */
+    Forwarder *forwarder;
 
     LogUsage usage;
     char slowest[256]; /* the holder furthest behind */
@@ -37,6 +41,8 @@ static void report(Capture *self, bool now)
     status->state = self->usage.full ? STATE_PAUSED : STATE_STREAMING;
     status->token = log_writer_state(self->log)->last;
     status->log_bytes = self->usage.bytes;
+    if (self->forwarder && *forwarder_warning(self->forwarder))
+        snprintf(status->warning, sizeof status->warning, "%s", forwarder_warning(self->forwarder));
     uint64_t percent = self->usage.held_bytes / ((self->settings->retention.max_size / 100) + 1);
     if (self->usage.full)
         snprintf(
@@ -61,10 +67,12 @@ static bool retain(Capture *self, Error *err)
         size_t slowest = 0;
         for (size_t i = 0; i < holds.count; i++) {
             all[i] = holds.items[i];
+            if (visitor_remove_if_gone(self->control, all[i].holder))
+                all[i].sequence = UINT64_MAX;
             slowest = all[i].sequence < all[slowest].sequence ? i : slowest;
         }
         snprintf(self->slowest, sizeof self->slowest, "%s", holds.count ? all[slowest].holder : "a refresh");
-        uint64_t needed = refresher_needs(self->refresher);
+        uint64_t needed = self->refresher ? refresher_needs(self->refresher) : UINT64_MAX;
         all[holds.count] = (LogHold){"", needed};
         ok = log_retain(self->log, all, holds.count + (needed != UINT64_MAX), &self->usage, err);
         /* A refresh cannot go on while capture pauses, so it must never be the cause. */
@@ -117,9 +125,14 @@ static bool serve_barriers(Capture *self, Error *err)
     return true;
 }
 
+static bool serve_refreshes(Capture *self, Error *err)
+{
+    return self->refresher ? refresher_step(self->refresher, err) : forwarder_step(self->forwarder, err);
+}
+
 static bool step(Capture *self, Error *err)
 {
-    Micros patience = refresher_busy(self->refresher) ? 2 * MILLISECOND : POLL_INTERVAL;
+    Micros patience = self->refresher && refresher_busy(self->refresher) ? 2 * MILLISECOND : POLL_INTERVAL;
     if (self->usage.full) {
         stop_sleep(self->stop, POLL_INTERVAL);
         if (!self->connector->idle(self->source, err))
@@ -128,7 +141,7 @@ static bool step(Capture *self, Error *err)
         return false;
     }
     bool between = !log_in_transaction(self->log);
-    if ((between && !refresher_step(self->refresher, err)) || !log_sync(self->log, err))
+    if ((between && !serve_refreshes(self, err)) || !log_sync(self->log, err))
         return false;
     if (between && !serve_barriers(self, err))
         return false;
@@ -147,11 +160,18 @@ static bool start(Capture *self, Error *err)
     const SourceSettings *settings = self->settings;
     const char *who = reporter_who(self->reporter);
     if (!(self->control = control_open(settings->data_dir, err)) ||
+        (self->connector->create_log && !log_exists(self->directory) &&
+         !self->connector->create_log(settings, self->directory, self->stop, err)) ||
         !(self->log = log_writer_open(self->directory, &settings->retention, err)) ||
         !(self->source = self->connector->open(settings, self->log, who, self->stop, err)))
         return false;
-    self->refresher = refresher_new(settings, self->directory, who, self->control, self->log, self->source);
-    if (!confirm(self, err) || !retain(self, err))
+    if (self->connector->forward)
+        self->forwarder = forwarder_new(settings, who, self->control, self->log, self->source);
+    else
+        self->refresher =
+            refresher_new(settings, self->directory, who, self->control, self->log, self->source);
+    if (!confirm(self, err) || (self->forwarder && !forwarder_step(self->forwarder, err)) ||
+        !retain(self, err))
         return false;
     report(self, true);
     return true;
@@ -177,6 +197,7 @@ bool capture_run(const SourceSettings *settings, Reporter *reporter, const Stop 
         report(&self, true);
     }
     refresher_free(self.refresher);
+    forwarder_free(self.forwarder);
     if (self.source)
         self.connector->close(self.source);
     log_writer_close(self.log);

@@ -7,11 +7,15 @@
 #include "control/status.h"
 #include "model/pattern.h"
 
+/* How a source's warning starts while its subscriptions' refreshes cannot be served. */
+#define CANNOT_LOAD "cannot load tables"
+
 typedef struct SourceConnector SourceConnector;
 
 typedef struct {
     const char *name;
     const char *data_dir;
+    const char *base_dir; /* what relative paths start from */
     const SourceConnector *connector;
     const char *url;
     const Setting *options; /* the source's map, for the connector's own keys */
@@ -35,3 +39,14 @@ bool capture_run(const SourceSettings *settings, Reporter *reporter, const Stop 
 bool source_check(const SourceSettings *settings, Catalog *tables, Findings *findings);
 /* Removes what relog made in the source, then the change log. Capture must not be running. */
 bool source_drop(const SourceSettings *settings, Error *err);
+
+/* Changes as JSON lines, from a source that keeps a change log of its own. */
+typedef struct {
+    const char *url, *from;
+    Patterns tables;
+    bool follow;
+    const Stop *stop;
+    bool (*write)(Slice lines, Error *err);
+} PrintRequest;
+
+bool source_print(const SourceConnector *connector, const PrintRequest *request, Error *err);

@@ -49,7 +49,8 @@ static bool poll_requests(Forwarder *self, bool *changed, Error *err)
 {
     Arena arena = {0};
     uint64_t known = self->version;
-    bool ok = control_refreshes(self->control, self->settings->name, &self->version, &arena, &self->requests, err);
+    bool ok =
+        control_refreshes(self->control, self->settings->name, &self->version, &arena, &self->requests, err);
     *changed = ok && self->version != known;
     arena_free(*changed ? &self->arena : &arena);
     if (!*changed)
@@ -79,7 +80,8 @@ static void forget_ended(Forwarder *self)
     }
 }
 
-/* Chunks would otherwise pile up here for an addressee that is slow or stopped. Says whether that has changed. */
+/* Chunks would otherwise pile up here for an addressee that is slow or stopped. Says whether that has
+ * changed. */
 static bool hold_back(Forwarder *self)
 {
     bool changed = false, keeps_up = true;
@@ -99,7 +101,8 @@ static bool pass_on(Forwarder *self, Error *err)
 {
     bool was_refused = *self->warning;
     *self->warning = '\0';
-    if (self->settings->connector->forward(self->source, (RefreshRequests){self->sent.items, self->sent.count}, err))
+    if (self->settings->connector->forward(self->source,
+                                           (RefreshRequests){self->sent.items, self->sent.count}, err))
         return true;
     if (err->kind != ERROR_PERMANENT)
         return false;

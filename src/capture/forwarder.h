@@ -1,5 +1,5 @@
-/* Stands in for the refresher where the log is relayed: it passes this relog's requests on to the one that reads
- * the database. It belongs to the capture thread, and borrows all that it is given. */
+/* Stands in for the refresher where the log is relayed: it passes this relog's requests on to the one that
+ * reads the database. It belongs to the capture thread, and borrows all that it is given. */
 #pragma once
 
 #include "capture/source.h"

@@ -184,11 +184,11 @@ static bool serve(Refresher *self, const RefreshRequest *request, Error *err)
     return true;
 }
 
-static bool keeps_up(const Refresher *self, const char *addressee)
+bool addressee_keeps_up(const LogWriter *log, const char *addressee)
 {
     size_t files = 0;
     uint64_t bytes = 0;
-    log_chunk_backlog(self->log, addressee, &files, &bytes);
+    log_chunk_backlog(log, addressee, &files, &bytes);
     return files < MOST_WAITING_FILES && bytes < MOST_WAITING_BYTES;
 }
 
@@ -206,7 +206,8 @@ static const RefreshRequest *choose_request(Refresher *self)
         if (request->held || (refresh && !is_active(refresh)))
             continue;
         served = request->addressee;
-        if (keeps_up(self, served) && (!chosen || (chosen_group < self->turn && group >= self->turn))) {
+        if (addressee_keeps_up(self->log, served) &&
+            (!chosen || (chosen_group < self->turn && group >= self->turn))) {
             chosen = request;
             chosen_group = group;
         }

@@ -16,3 +16,6 @@ bool refresher_step(Refresher *refresher, Error *err);
 bool refresher_busy(const Refresher *refresher);
 /* The sequence after which the log is needed to reconcile chunks, or UINT64_MAX. */
 uint64_t refresher_needs(const Refresher *refresher);
+
+/* Whether so few chunks wait for the addressee that it should get more. */
+bool addressee_keeps_up(const LogWriter *log, const char *addressee);

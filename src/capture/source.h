@@ -51,6 +51,15 @@ struct SourceConnector {
      * and the tables as they are now. */
     uint64_t (*ask_barrier)(Source *source);
     uint64_t (*barriers_passed)(const Source *source);
+
+    /* Only for a source that relays another change log, and so needs none of the functions after these three.
+     */
+    bool (*create_log)(const SourceSettings *settings, const char *directory, const Stop *stop, Error *err);
+    /* Passes on all of this relog's requests, in place of the earlier ones. ERROR_PERMANENT if they are
+     * refused. */
+    bool (*forward)(Source *source, RefreshRequests requests, Error *err);
+    bool (*print)(const PrintRequest *request, Error *err);
+
     /* Whether the change log holds every transaction up to a scan's bound. */
     bool (*reached)(Source *source, Slice bound);
     /* Costs no I/O; 0 if unknown. */

@@ -47,3 +47,11 @@ bool source_drop(const SourceSettings *settings, Error *err)
     free(directory);
     return ok;
 }
+
+bool source_print(const SourceConnector *connector, const PrintRequest *request, Error *err)
+{
+    if (connector->print)
+        return connector->print(request, err);
+    error_write(err, ERROR_USAGE, "only another relog can be read by its URL");
+    return error_remedy(err, "Capture that source with `relog run`, and read it by its name");
+}

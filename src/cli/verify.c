@@ -89,8 +89,9 @@ static bool verify(Request *request, Error *err)
         .report = take_verdict,
         .listener = &outcome,
     };
-    return request_tables(request, &verification.tables, err) && verify_run(&verification, err) &&
-           request_look(request, err) && conclude(&outcome, err);
+    bool ok = request_tables(request, &verification.tables, err) && verify_run(&verification, err);
+    catch_up_end(&catch_up);
+    return ok && request_look(request, err) && conclude(&outcome, err);
 }
 
 ExitStatus cli_verify(const Arguments *arguments, const Config *config)

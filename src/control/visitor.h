@@ -1,5 +1,5 @@
-/* A holder that lasts only as long as its process: a command that reads the change log and asks for refreshes. A
- * Visitor belongs to one thread; zeroed is closed. */
+/* A holder that lasts only as long as its process: a command that reads the change log and asks for
+ * refreshes. A Visitor belongs to one thread; zeroed is closed. */
 #pragma once
 
 #include "base/file.h"

@@ -1,6 +1,7 @@
 #include "engine/batch.h"
 
 #include "base/message.h"
+#include "capture/capture.h"
 #include "log/reader.h"
 
 #include <sys/param.h>
@@ -36,7 +37,8 @@ bool batch_add(Batch *batch, Control *control, const char *data_dir, const char 
 
 static bool is_halted(const Sighting *worker)
 {
-    return !worker->running || worker->status.state == STATE_PAUSED;
+    return !worker->running || worker->status.state == STATE_PAUSED ||
+           strncmp(worker->status.warning, CANNOT_LOAD, strlen(CANNOT_LOAD)) == 0;
 }
 
 /* Whether a subscription of this run still has log to read, which may free room for a paused source. */
@@ -70,8 +72,7 @@ static void report_stall(const Goal *goal)
     char *who = goal->subscription ? mem_format("subscription %s", goal->subscription)
                                    : mem_format("source %s", goal->source);
     if (goal->capture.running)
-        message(LEVEL_ERROR, who, "failed", "cannot finish while capture is paused: %s",
-                goal->capture.status.warning);
+        message(LEVEL_ERROR, who, "failed", "cannot finish: %s", goal->capture.status.warning);
     else
         message(LEVEL_ERROR, who, "failed", "cannot finish without source %s running. Add it to --only",
                 goal->source);

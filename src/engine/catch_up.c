@@ -1,7 +1,6 @@
 #include "engine/catch_up.h"
 
 #include "engine/goal.h"
-#include "engine/worker.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
 #define PATIENCE (15 * SECOND)
@@ -17,6 +16,9 @@ static bool await_capture(CatchUp *self, Goal *goal, Error *err)
     for (Micros last_working = clock_steady();
          goal_poll(goal, self->control, err) && stop_check(self->stop, err);
          stop_sleep(self->stop, POLL_INTERVAL)) {
+        const char *warning = goal->capture.status.warning;
+        if (strncmp(warning, CANNOT_LOAD, strlen(CANNOT_LOAD)) == 0)
+            return error_set(err, ERROR_PERMANENT, "%s", warning);
         if (goal->reached)
             return true;
         if (is_working(&goal->capture) && goal->capture.status.state != STATE_STARTING)
@@ -24,8 +26,8 @@ static bool await_capture(CatchUp *self, Goal *goal, Error *err)
         if (goal->capture.running && clock_steady() - last_working < PATIENCE)
             continue;
         error_write(err, ERROR_PERMANENT,
-                    "some rows differ, but source %s is %s, so they cannot be told from rows in flight",
-                    goal->source, worker_state_name(goal->capture.status.state));
+                    "source %s is %s, and the comparison needs its change log up to date", goal->source,
+                    worker_state_name(goal->capture.status.state));
         return error_remedy(err, "See `relog status`, and get capture going first");
     }
     return false;
@@ -38,14 +40,20 @@ bool catch_up_capture(void *catch_up, Error *err)
     if (!goal_ask(&goal, self->control, self->source->name, NULL, err) ||
         !goal_poll(&goal, self->control, err))
         return false;
-    if (goal.capture.running)
-        return await_capture(self, &goal, err);
-    message(LEVEL_INFO, NULL, "verify",
-            "capturing what source %s has committed, to learn which rows are in flight", goal.source);
-    Worker *worker = worker_open_source(self->source, PERSIST_BRIEFLY, err);
-    bool ok = worker && worker_start(worker, err) && await_capture(self, &goal, err);
-    worker_close(worker);
-    return ok;
+    if (!goal.capture.running && !self->worker) {
+        message(LEVEL_INFO, NULL, "verify", "capturing source %s meanwhile, since no `relog run` does",
+                goal.source);
+        if (!(self->worker = worker_open_source(self->source, PERSIST_BRIEFLY, err)) ||
+            !worker_start(self->worker, err))
+            return false;
+    }
+    return await_capture(self, &goal, err);
+}
+
+void catch_up_end(CatchUp *catch_up)
+{
+    worker_close(catch_up->worker);
+    catch_up->worker = NULL;
 }
 
 bool catch_up_delivery(void *catch_up)

@@ -3,15 +3,18 @@
 #pragma once
 
 #include "engine/config.h"
+#include "engine/worker.h"
 
 typedef struct {
     const SourceSettings *source;
     const SubscriptionSettings *subscription;
     Control *control;
     const Stop *stop;
-    bool gave_up; /* the subscription was too slow once, and is not waited for again */
+    Worker *worker; /* its own, or NULL */
+    bool gave_up;   /* the subscription was too slow once, and is not waited for again */
 } CatchUp;
 
-/* If no process captures the source, this one does for as long as it takes. */
+/* If no process captures the source, this one does until catch_up_end. */
 bool catch_up_capture(void *catch_up, Error *err);
 bool catch_up_delivery(void *catch_up);
+void catch_up_end(CatchUp *catch_up);

@@ -133,7 +133,8 @@ static bool read_source(Config *config, const Setting *map, Error *err)
     static const char *const keys[] = {
         "url", "tables", "exclude_tables", "exclude_columns", "start", "retention", "site", "capture", NULL};
     SourceSettings *source = &config->sources[config->source_count++];
-    *source = (SourceSettings){.name = map->key, .data_dir = config->data_dir, .options = map};
+    *source = (SourceSettings){
+        .name = map->key, .data_dir = config->data_dir, .base_dir = config->base_dir, .options = map};
     if (!read_url(map, keys, &source->url, err))
         return false;
     source->connector = connector_for_source(source->url, err);

@@ -4,6 +4,7 @@
 #include "connectors/postgres/lookup.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/target.h"
+#include "connectors/relog/source.h"
 #include "connectors/sqlite/lookup.h"
 #include "connectors/sqlite/target.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 static const Connector connectors[] = {
     {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
     {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
+    {"relog", "//USER@HOST/SOURCE", &relog_source, NULL, NULL},
     {"sqlite", "PATH", NULL, &sqlite_target, &sqlite_lookup},
 };
 

@@ -29,7 +29,7 @@ typedef struct RelayReceiver RelayReceiver;
 typedef const char *(*AddresseeFinder)(void *context, uint64_t refresh_id);
 
 /* For one stream, which must start where `writer`'s log ends. Without a writer it only takes the stream's
- * opening, and creates the log in `directory` from that. Borrows all its arguments. */
+ * opening, and needs no other argument. Borrows them all. */
 RelayReceiver *relay_receiver_new(const char *directory, LogWriter *writer, AddresseeFinder find,
                                   void *context);
 /* If the stream broke off inside a transaction, the writer must be closed too. Accepts NULL. */
@@ -44,3 +44,5 @@ typedef struct {
 } RelayProgress;
 
 RelayProgress relay_progress(const RelayReceiver *receiver);
+/* For a receiver without a writer: the state that the stream starts with, or NULL until that has come. */
+const LogState *relay_opening(const RelayReceiver *receiver);

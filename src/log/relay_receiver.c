@@ -24,6 +24,7 @@ struct RelayReceiver {
     Buffer partial; /* the start of a frame */
     Buffer scratch;
     ARRAY(ArrivedChunk) chunks;
+    StateStore opening;
     RelayProgress progress;
 };
 
@@ -48,6 +49,7 @@ void relay_receiver_free(RelayReceiver *receiver)
         return;
     discard_chunks(receiver);
     ARRAY_FREE(receiver->chunks);
+    store_free(&receiver->opening);
     buffer_free(&receiver->partial);
     buffer_free(&receiver->scratch);
     free(receiver);
@@ -56,6 +58,11 @@ void relay_receiver_free(RelayReceiver *receiver)
 RelayProgress relay_progress(const RelayReceiver *receiver)
 {
     return receiver->progress;
+}
+
+const LogState *relay_opening(const RelayReceiver *receiver)
+{
+    return receiver->progress.opened ? &receiver->opening.state : NULL;
 }
 
 static bool garbled(const char *what, Error *err)
@@ -123,23 +130,19 @@ static bool take_opening(RelayReceiver *self, Decoder *in, Error *err)
     uint64_t version = decode_number(in);
     if (version != RELAY_VERSION)
         return too_new("version", version, err);
-    StateStore store;
-    store_init(&store, decode_word(in));
+    StateStore *store = &self->opening;
+    store_init(store, decode_word(in));
     LogEnd start = take_end(in);
-    store.state.last = start.last;
-    store.state.last_time = start.last_time;
-    bool ok = true;
+    store->state.last = start.last;
+    store->state.last_time = start.last_time;
     Decoder records = decoder_of(decode_bytes(in));
-    while (ok && decoder_left(&records))
-        ok = apply_record(&store, decode_record(&records), start.last.sequence, err);
-    ok = ok &&
-         ((!in->failed && !records.failed && token_is_set(start.last)) ||
-          garbled("its opening is malformed", err)) &&
-         (self->writer ? go_on_from(self->writer, &store.state, err)
-                       : log_create(self->directory, &store.state, err));
-    store_free(&store);
-    self->progress.opened = ok;
-    return ok;
+    while (decoder_left(&records))
+        if (!apply_record(store, decode_record(&records), start.last.sequence, err))
+            return false;
+    if (in->failed || records.failed || !token_is_set(start.last))
+        return garbled("its opening is malformed", err);
+    self->progress.opened = !self->writer || go_on_from(self->writer, &store->state, err);
+    return self->progress.opened;
 }
 
 static bool take_chunk(RelayReceiver *self, const Block *block, Slice records, Error *err)

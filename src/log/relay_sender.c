@@ -16,6 +16,7 @@ struct RelaySender {
     Projection *projection; /* NULL if nothing is left out */
     const char *addressee;
     bool opened, first_block_sent;
+    Micros next_heartbeat;
 
     Buffer records, scratch;
     uint64_t left_out; /* tokens that `records` has yet to account for */
@@ -89,7 +90,7 @@ static bool add_opening(RelaySender *self, Buffer *out, Error *err)
     buffer_reset(records, BLOCK_BUFFER_KEPT);
     frame_close(start, out);
     self->opened = true;
-    return relay_add_heartbeat(self, out, err);
+    return true;
 }
 
 bool relay_add_heartbeat(RelaySender *sender, Buffer *out, Error *err)
@@ -276,6 +277,9 @@ bool relay_sender_next(RelaySender *sender, Buffer *out, bool *at_end, Error *er
     *at_end = false;
     if (!sender->opened)
         return add_opening(sender, out, err);
+    /* Also while it is busy, so that the receiver knows how far behind it is. */
+    if (clock_due(&sender->next_heartbeat, SECOND) && !relay_add_heartbeat(sender, out, err))
+        return false;
     if (sender->chunks_sent < sender->chunks.count)
         return add_part_of_chunk(sender, out, err);
     if (sender->block.size) {

@@ -19,6 +19,8 @@ typedef struct {
 /* Creates the log or recovers it. ERROR_TRANSIENT while another writer has it. Segments are cut by size and
  * age so that `retention` can be met. */
 LogWriter *log_writer_open(const char *directory, const Retention *retention, Error *err);
+/* Makes a log that goes on from the state of another, unless there is one already. */
+bool log_create(const char *directory, const LogState *state, Error *err);
 /* Writes nothing: what was not synced may be lost. Accepts NULL. */
 void log_writer_close(LogWriter *writer);
 /* Includes what is not yet synced; the catalog includes the open transaction's definitions. */

@@ -65,8 +65,6 @@ bool writer_ready_for_block(LogWriter *writer, Error *err);
 bool writer_append_block(LogWriter *writer, Block *block, Slice stored, Error *err);
 /* Between transactions: changes the catalog without taking a token. */
 bool writer_restate_table(LogWriter *writer, const Table *table, Error *err);
-/* Makes a log that starts with `state`, unless there is one. */
-bool log_create(const char *directory, const LogState *state, Error *err);
 
 /* Whether the segment holds more than its opening. */
 bool writer_segment_used(const LogWriter *writer);

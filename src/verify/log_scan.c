@@ -35,7 +35,8 @@ static bool ask(LogScan *self, Error *err)
                               .table_id = request->table->id,
                               .whole = request->table->key.count == 0,
                               .keys = buffer_slice(&keys)};
-    bool ok = control_set_refreshes(self->control, self->source, self->visitor.name, (RefreshRequests){&refresh, 1}, err);
+    bool ok = control_set_refreshes(self->control, self->source, self->visitor.name,
+                                    (RefreshRequests){&refresh, 1}, err);
     buffer_free(&keys);
     return ok;
 }
@@ -90,14 +91,21 @@ static bool follow(LogScan *self, Error *err)
 }
 
 bool log_scan(const Subject *subject, const ScanRequest *request,
-              bool (*changed)(void *context, const Change *change, const Transaction *transaction, Error *err),
+              bool (*changed)(void *context, const Change *change, const Transaction *transaction,
+                              Error *err),
               bool *postponed, Error *err)
 {
     const SourceSettings *source = subject->verification->source;
-    LogScan self = {.subject = subject, .request = request, .changed = changed, .source = source->name, .id = random_id()};
-    bool ok = (self.control = control_open(source->data_dir, err)) && visitor_open(self.control, &self.visitor, err) &&
-              (self.reader = log_reader_open(subject->log_directory, err)) && log_seek_end(self.reader, err) &&
-              hold_here(&self, err) && ask(&self, err) && follow(&self, err);
+    LogScan self = {.subject = subject,
+                    .request = request,
+                    .changed = changed,
+                    .source = source->name,
+                    .id = random_id()};
+    bool ok = (self.control = control_open(source->data_dir, err)) &&
+              visitor_open(self.control, &self.visitor, err) &&
+              (self.reader = log_reader_open(subject->log_directory, err)) &&
+              log_seek_end(self.reader, err) && hold_here(&self, err) && ask(&self, err) &&
+              follow(&self, err);
     *postponed = self.postponed;
     log_reader_close(self.reader);
     visitor_close(self.control, &self.visitor);

@@ -3,8 +3,9 @@
 
 #include "verify/round.h"
 
-/* As a connector's `scan`, without a snapshot: every change that the rows may lack is in the log after the call
- * began, or is passed to `changed`. A row that such a change touches may be left out, or come twice. */
+/* As a connector's `scan`, without a snapshot: every change that the rows may lack is in the log after the
+ * call began, or is passed to `changed`. A row that such a change touches may be left out, or come twice. */
 bool log_scan(const Subject *subject, const ScanRequest *request,
-              bool (*changed)(void *context, const Change *change, const Transaction *transaction, Error *err),
+              bool (*changed)(void *context, const Change *change, const Transaction *transaction,
+                              Error *err),
               bool *postponed, Error *err);

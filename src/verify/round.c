@@ -4,6 +4,7 @@
 
 #include "deliver/identity.h"
 #include "log/reader.h"
+#include "verify/log_scan.h"
 
 enum { KEYS_PER_READ = 500, ROWS_PER_GLANCE = 4096 };
 
@@ -59,6 +60,22 @@ static bool take_target_row(void *context, const Cell *row, Error *err)
            (!owned || add_row(self, SIDE_TARGET, row, err));
 }
 
+static bool note_change(void *context, const Change *change, const Transaction *transaction, Error *err)
+{
+    Round *self = context;
+    const Change *mapped = NULL;
+    if (change->op == OP_TRUNCATE) {
+        self->disturbed = "it has been truncated";
+        return true;
+    }
+    if (!map_change(self, change, transaction, &mapped, err)) {
+        self->disturbed = "it has a change that its mapping cannot deliver";
+        return err->kind == ERROR_DATA;
+    }
+    return !mapped || ((!mapped->before || add_row(self, SIDE_LOG, mapped->before, err)) &&
+                       (!mapped->after || add_row(self, SIDE_LOG, mapped->after, err)));
+}
+
 static bool read_source(Round *self, const Slice *keys, size_t count, Error *err)
 {
     ScanRequest request = {.table = self->subject->source,
@@ -67,7 +84,9 @@ static bool read_source(Round *self, const Slice *keys, size_t count, Error *err
                            .visit = take_source_row,
                            .context = self};
     ScanResult result = {0};
-    bool ok = self->source_connector->scan(self->subject->scanner, &request, &result, err);
+    bool ok = self->subject->scanner
+                  ? self->source_connector->scan(self->subject->scanner, &request, &result, err)
+                  : log_scan(self->subject, &request, note_change, &result.postponed, err);
     if (result.postponed)
         self->disturbed = "it is locked in the source, or was altered there and not yet in the target";
     if (!self->snapshot.size)
@@ -121,21 +140,6 @@ static bool read_both_sides(Round *self, const KeyList *keys, Error *err)
     return true;
 }
 
-static bool note_change(Round *self, const LogEntry *entry, Error *err)
-{
-    const Change *mapped = NULL;
-    if (entry->change.op == OP_TRUNCATE) {
-        self->disturbed = "it has been truncated";
-        return true;
-    }
-    if (!map_change(self, &entry->change, entry->transaction, &mapped, err)) {
-        self->disturbed = "it has a change that its mapping cannot deliver";
-        return err->kind == ERROR_DATA;
-    }
-    return !mapped || ((!mapped->before || add_row(self, SIDE_LOG, mapped->before, err)) &&
-                       (!mapped->after || add_row(self, SIDE_LOG, mapped->after, err)));
-}
-
 static bool snapshot_sees_up_to(const void *context, SourcePosition position)
 {
     const Round *self = context;
@@ -146,6 +150,8 @@ static bool snapshot_sees_up_to(const void *context, SourcePosition position)
 static bool seek_first_in_doubt(Round *self, LogReader *reader, Error *err)
 {
     Token bookmark = self->subject->bookmark;
+    if (!self->subject->scanner)
+        return log_seek(reader, bookmark, err);
     return log_seek_position(reader, snapshot_sees_up_to, self, err) &&
            (log_reader_state(reader)->last.sequence <= bookmark.sequence || log_seek(reader, bookmark, err));
 }
@@ -162,7 +168,8 @@ static bool note_changes_up_to(Round *self, LogReader *reader, uint64_t end, Err
                              : entry.kind == ENTRY_TABLE ? entry.table
                                                          : NULL;
         if (entry.kind == ENTRY_BEGIN)
-            unseen = !self->source_connector->sees(buffer_slice(&self->snapshot), entry.transaction);
+            unseen = subject->scanner &&
+                     !self->source_connector->sees(buffer_slice(&self->snapshot), entry.transaction);
         if (!table || table->id != alike->id ||
             (!unseen && entry.token.sequence <= subject->bookmark.sequence))
             continue;
@@ -172,7 +179,8 @@ static bool note_changes_up_to(Round *self, LogReader *reader, uint64_t end, Err
             table_release(alike);
             alike = table_retain(table);
         }
-        ok = self->disturbed || entry.kind != ENTRY_CHANGE || note_change(self, &entry, err);
+        ok = self->disturbed || entry.kind != ENTRY_CHANGE ||
+             note_change(self, &entry.change, entry.transaction, err);
     }
     table_release(alike);
     return ok;

@@ -9,7 +9,7 @@
 typedef struct {
     const Verification *verification;
     const char *log_directory, *site;
-    Scanner *scanner;
+    Scanner *scanner; /* NULL if the source has none */
     Target *target;
     const Table *source;
     Binding *binding;

@@ -208,7 +208,8 @@ static bool connect_all(Verifier *self, Error *err)
     self->site = arena_string(&self->arena, log->site.name);
     const SourceSettings *source = verification->source;
     return subscription_has_tables(self->settings, &self->tables, verification->tables, err) &&
-           (self->scanner = source->connector->open_scanner(source, log->log_id, verification->stop, err)) &&
+           (!source->connector->open_scanner || (self->scanner = source->connector->open_scanner(
+                                                     source, log->log_id, verification->stop, err))) &&
            (self->target =
                 self->connector->open(self->settings->target, NULL, true, verification->stop, err)) &&
            view_target(self, err);

@@ -136,32 +136,40 @@ static bool transfer_failed(const Link *self, CURLcode code, Error *err)
     error_write(err, distrusted ? ERROR_PERMANENT : ERROR_TRANSIENT, "%s",
                 *self->curl_error ? self->curl_error : curl_easy_strerror(code));
     if (distrusted)
-        return error_remedy(err, "Name the certificate that signed the listener's with `ca`, and use a host name that "
-                                 "the listener's is for");
+        return error_remedy(
+            err, "Name the certificate that signed the listener's with `ca`, and use a host name that "
+                 "the listener's is for");
     if (code == CURLE_SSL_CONNECT_ERROR)
-        return error_remedy(err, "If that listener has no TLS, set `tls: false`, or end the URL in ?tls=false");
+        return error_remedy(err,
+                            "If that listener has no TLS, set `tls: false`, or end the URL in ?tls=false");
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST)
         return error_remedy(err, "Check the address, and that `relog run` is running there with `listen:`");
     bool never_answered = self->bytes == 0 && (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR);
-    return never_answered && !self->upstream->tls && error_remedy(err, "If that listener has TLS, take out `tls: false`");
+    return never_answered && !self->upstream->tls &&
+           error_remedy(err, "If that listener has TLS, take out `tls: false`");
+}
+
+bool link_take_error(json_object *holder, Error *err)
+{
+    json_object *error = json_object_object_get(holder, "error");
+    const char *cause = json_object_get_string(json_object_object_get(error, "message"));
+    const char *remedy = json_object_get_string(json_object_object_get(error, "remedy"));
+    const char *code = json_object_get_string(json_object_object_get(error, "code"));
+    error_write(err, code && text_equal(code, "unavailable") ? ERROR_TRANSIENT : ERROR_PERMANENT, "%s",
+                cause ? cause : "the answer is not a relog's");
+    return error_remedy(err, "%s", remedy ? remedy : "");
 }
 
 static bool refused(Link *self, long status, Error *err)
 {
     enum { TIMEOUT = 408, GONE = 410, TOO_MANY = 429, SERVER_FAULT = 500 };
     json_object *answer = json_tokener_parse(buffer_string(&self->answer));
-    json_object *error = json_object_object_get(answer, "error");
-    const char *cause = json_object_get_string(json_object_object_get(error, "message"));
-    const char *remedy = json_object_get_string(json_object_object_get(error, "remedy"));
-    ErrorKind kind = status == GONE                                                       ? ERROR_GAP
-                     : status == TIMEOUT || status == TOO_MANY || status >= SERVER_FAULT ? ERROR_TRANSIENT
-                                                                                          : ERROR_PERMANENT;
-    if (cause)
-        error_write(err, kind, "%s", cause);
-    else
-        error_write(err, kind, "the answer has HTTP status %ld, and is not a relog's", status);
-    error_write_remedy(err, "%s", remedy ? remedy : "");
+    link_take_error(answer, err);
+    if (!answer)
+        error_write_context(err, "HTTP status %ld", status);
     json_object_put(answer);
+    bool passing = status == TIMEOUT || status == TOO_MANY || status >= SERVER_FAULT;
+    err->kind = status == GONE ? ERROR_GAP : passing ? ERROR_TRANSIENT : ERROR_PERMANENT;
     return false;
 }
 
@@ -173,7 +181,8 @@ static bool conclude(Link *self, CURLcode code, Error *err)
         *err = self->taker_error;
         return false;
     }
-    return status >= GOOD_STATUS_END ? refused(self, status, err) : code == CURLE_OK || transfer_failed(self, code, err);
+    return status >= GOOD_STATUS_END ? refused(self, status, err)
+                                     : code == CURLE_OK || transfer_failed(self, code, err);
 }
 
 static bool advance(Link *self, Micros timeout, bool *ended, Error *err)
@@ -195,7 +204,8 @@ static bool advance(Link *self, Micros timeout, bool *ended, Error *err)
     if (*ended)
         return conclude(self, done ? done->data.result : CURLE_FAILED_INIT, err);
     return self->waited < LONGEST_SILENCE ||
-           error_set(err, ERROR_TRANSIENT, "nothing has come for %d seconds", (int)(LONGEST_SILENCE / SECOND));
+           error_set(err, ERROR_TRANSIENT, "nothing has come for %d seconds",
+                     (int)(LONGEST_SILENCE / SECOND));
 }
 
 bool link_pump(Link *link, Micros timeout, bool *ended, Error *err)
@@ -206,7 +216,8 @@ bool link_pump(Link *link, Micros timeout, bool *ended, Error *err)
 bool link_call(Link *link, const char *method, const char *route, json_object *request, json_object **answer,
                Error *err)
 {
-    begin_request(link, method, route, request ? json_object_to_json_string_ext(request, JSON_C_TO_STRING_PLAIN) : NULL);
+    begin_request(link, method, route,
+                  request ? json_object_to_json_string_ext(request, JSON_C_TO_STRING_PLAIN) : NULL);
     json_object_put(request);
     link->take = NULL;
     Micros began = clock_steady();
@@ -217,7 +228,8 @@ bool link_call(Link *link, const char *method, const char *route, json_object *r
     if (!answer)
         return true;
     *answer = json_tokener_parse(buffer_string(&link->answer));
-    return *answer || error_set(err, ERROR_TRANSIENT, "relog://%s: the answer is not JSON", link->upstream->label);
+    return *answer ||
+           error_set(err, ERROR_TRANSIENT, "relog://%s: the answer is not JSON", link->upstream->label);
 }
 
 void route_add_parameter(Buffer *route, const char *name, const char *value)

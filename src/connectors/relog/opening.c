@@ -7,8 +7,8 @@ static bool take_frames(void *receiver, Slice bytes, Error *err)
     return relay_receive(receiver, bytes, err);
 }
 
-void opening_start_stream(Link *link, const Upstream *upstream, const SourceSettings *settings, const char *from,
-                          RelayReceiver *receiver)
+void opening_start_stream(Link *link, const Upstream *upstream, const SourceSettings *settings,
+                          const char *from, RelayReceiver *receiver)
 {
     Buffer route = {0};
     buffer_add_text(&route, "/changes?format=blocks&follow=true");
@@ -23,8 +23,8 @@ void opening_start_stream(Link *link, const Upstream *upstream, const SourceSett
 }
 
 /* For the caller to free; NULL on failure. */
-static RelayReceiver *fetch(const Upstream *upstream, const SourceSettings *settings, const char *from, const Stop *stop,
-                            Error *err)
+static RelayReceiver *fetch(const Upstream *upstream, const SourceSettings *settings, const char *from,
+                            const Stop *stop, Error *err)
 {
     RelayReceiver *receiver = relay_receiver_new(NULL, NULL, NULL, NULL);
     Link *link = link_new(upstream, stop);
@@ -42,16 +42,16 @@ static RelayReceiver *fetch(const Upstream *upstream, const SourceSettings *sett
 }
 
 /* Without registering the consumer. */
-static RelayReceiver *peek(const Upstream *upstream, const SourceSettings *settings, const char *from, const Stop *stop,
-                           Error *err)
+static RelayReceiver *peek(const Upstream *upstream, const SourceSettings *settings, const char *from,
+                           const Stop *stop, Error *err)
 {
     Upstream nameless = *upstream;
     nameless.consumer = NULL;
     return fetch(&nameless, settings, from, stop, err);
 }
 
-bool opening_explain(const Upstream *upstream, const SourceSettings *settings, const LogState *log, const Stop *stop,
-                     Error *err)
+bool opening_explain(const Upstream *upstream, const SourceSettings *settings, const LogState *log,
+                     const Stop *stop, Error *err)
 {
     if (err->kind != ERROR_GAP)
         return false;
@@ -60,11 +60,12 @@ bool opening_explain(const Upstream *upstream, const SourceSettings *settings, c
     const LogState *theirs = end ? relay_opening(end) : NULL;
     bool behind = theirs && theirs->log_id == log->log_id && theirs->last.sequence < log->last.sequence;
     if (behind)
-        error_write(err, ERROR_TRANSIENT, "relog://%s is at %s, which is behind this relog's %s", upstream->label,
-                    token_text(theirs->last).text, token_text(log->last).text);
+        error_write(err, ERROR_TRANSIENT, "relog://%s is at %s, which is behind this relog's %s",
+                    upstream->label, token_text(theirs->last).text, token_text(log->last).text);
     relay_receiver_free(end);
     return error_remedy(err, "%s `relog drop source %s`, then `relog refresh` for each of its subscriptions",
-                        behind ? "Wait for it to catch up. If it was restored from a backup, run" : "To start afresh, run",
+                        behind ? "Wait for it to catch up. If it was restored from a backup, run"
+                               : "To start afresh, run",
                         settings->name);
 }
 
@@ -72,7 +73,8 @@ bool opening_create_log(const SourceSettings *settings, const char *directory, c
 {
     Upstream upstream;
     RelayReceiver *receiver = NULL;
-    bool ok = upstream_from_settings(settings, &upstream, err) && upstream_find_consumer(&upstream, settings, true, err) &&
+    bool ok = upstream_from_settings(settings, &upstream, err) &&
+              upstream_find_consumer(&upstream, settings, true, err) &&
               (receiver = fetch(&upstream, settings, settings->start, stop, err)) &&
               log_create(directory, relay_opening(receiver), err);
     if (!ok && err->kind == ERROR_GAP)
@@ -92,7 +94,8 @@ static void check_selection(const SourceSettings *settings, const Catalog *table
             matched = table && !table->dropped && pattern_matches_table(pattern, table->schema, table->name);
         }
         Error warning;
-        error_write(&warning, ERROR_PERMANENT, "`tables` names %s, but the other relog captures no such table", pattern->text);
+        error_write(&warning, ERROR_PERMANENT,
+                    "`tables` names %s, but the other relog captures no such table", pattern->text);
         error_write_remedy(&warning, "Correct the name, or add the table to the source there");
         if (!matched)
             findings_warning(findings, &warning);
@@ -103,7 +106,9 @@ bool opening_check(const SourceSettings *settings, const LogState *log, Catalog 
 {
     Upstream upstream;
     Error err;
-    RelayReceiver *end = upstream_from_settings(settings, &upstream, &err) ? peek(&upstream, settings, "now", NULL, &err) : NULL;
+    RelayReceiver *end = upstream_from_settings(settings, &upstream, &err)
+                             ? peek(&upstream, settings, "now", NULL, &err)
+                             : NULL;
     RelayReceiver *start = NULL;
     if (end) {
         catalog_copy(tables, &relay_opening(end)->catalog);

@@ -19,7 +19,7 @@
 /* One at a time is passed on, and stands for all asked until then. */
 typedef struct {
     uint64_t asked, passed, in_hand;
-    char ticket[24]; /* "" unless the upstream is working on `in_hand` */
+    char ticket[24];   /* "" unless the upstream is working on `in_hand` */
     uint64_t sequence; /* that it passes at, once the upstream has answered */
     Micros next_poll;
 } Barrier;
@@ -77,7 +77,8 @@ static void close_source(Source *self)
 }
 
 /* The stream is not read yet: which chunks to keep is known only once the requests have been forwarded. */
-static Source *open_source(const SourceSettings *settings, LogWriter *log, const char *who, const Stop *stop, Error *err)
+static Source *open_source(const SourceSettings *settings, LogWriter *log, const char *who, const Stop *stop,
+                           Error *err)
 {
     (void)who;
     Source *self = NEW(Source);
@@ -110,7 +111,8 @@ static bool call_consumer(Source *self, const char *route_end, json_object *requ
 static bool confirm(Source *self, Error *err)
 {
     Token last = log_writer_state(self->log)->last;
-    if (token_equal(last, self->acknowledged) && clock_steady() - self->acknowledged_at < IDLE_ACKNOWLEDGEMENT)
+    if (token_equal(last, self->acknowledged) &&
+        clock_steady() - self->acknowledged_at < IDLE_ACKNOWLEDGEMENT)
         return true;
     json_object *request = json_object_new_object();
     json_object_object_add(request, "token", json_object_new_string(token_text(last).text));
@@ -142,7 +144,8 @@ static bool forward(Source *self, RefreshRequests requests, Error *err)
     json_object_object_add(body, "refreshes", list);
     map_free(&self->addressees);
     arena_reset(&self->arena);
-    for (const RefreshRequest *request = requests.items; request < requests.items + requests.count; request++) {
+    for (const RefreshRequest *request = requests.items; request < requests.items + requests.count;
+         request++) {
         map_put(&self->addressees, KEY_OF(request->id), arena_string(&self->arena, request->addressee));
         json_object_array_add(list, request_json(request));
     }
@@ -193,8 +196,8 @@ static bool advance_barrier(Source *self, Error *err)
 
 static bool is_behind(const Source *self)
 {
-    return self->receiver &&
-           relay_progress(self->receiver).sender_end.last.sequence > log_writer_state(self->log)->last.sequence;
+    return self->receiver && relay_progress(self->receiver).sender_end.last.sequence >
+                                 log_writer_state(self->log)->last.sequence;
 }
 
 static bool read_stream(Source *self, Micros timeout, Error *err)
@@ -266,13 +269,15 @@ static bool drop(const SourceSettings *settings, const LogState *log, Error *err
 {
     (void)log;
     Upstream upstream;
-    bool ok = upstream_from_settings(settings, &upstream, err) && upstream_find_consumer(&upstream, settings, false, err);
+    bool ok = upstream_from_settings(settings, &upstream, err) &&
+              upstream_find_consumer(&upstream, settings, false, err);
     if (ok && upstream.consumer) {
         Link *link = link_new(&upstream, NULL);
         char *route = mem_format("/consumers/%s", upstream.consumer);
         Error failure;
         if (!link_call(link, "DELETE", route, NULL, NULL, &failure)) {
-            error_write_remedy(&failure, "Run `relog drop consumer %s` there, or let it expire", upstream.consumer);
+            error_write_remedy(&failure, "Run `relog drop consumer %s` there, or let it expire",
+                               upstream.consumer);
             message_error(LEVEL_WARNING, NULL, "drop", &failure);
         }
         free(route);

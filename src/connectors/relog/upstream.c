@@ -1,9 +1,9 @@
 #include "connectors/relog/upstream.h"
 
+#include "base/name.h"
 #include "base/url.h"
 
 #include <curl/curl.h>
-#include <strings.h>
 
 #define DEFAULT_PORT "7420"
 #define URL_FORM "Write relog://USER:PASSWORD@HOST:PORT/SOURCE"
@@ -34,7 +34,8 @@ static bool read_parameter(Upstream *self, char *pair, Error *err)
     }
     if (value && text_equal(pair, "tls")) {
         Setting setting = {.kind = SETTING_TEXT, .key = pair, .text = value};
-        return setting_bool(&(Setting){.kind = SETTING_MAP, .children = &setting, .child_count = 1}, pair, &self->tls, err);
+        return setting_bool(&(Setting){.kind = SETTING_MAP, .children = &setting, .child_count = 1}, pair,
+                            &self->tls, err);
     }
     error_write(err, ERROR_USAGE, "the URL has an unknown parameter");
     return error_remedy(err, "A relog:// URL takes ?ca=FILE and ?tls=false");
@@ -93,19 +94,20 @@ static bool check_settings(const SourceSettings *settings, const char *consumer,
     if (settings->site || settings->refresh_only)
         return setting_error(setting_find(map, settings->site ? "site" : "capture"), err,
                              "`site` and `capture` belong to the relog that reads the database");
-    if (consumer && !name_is_valid(consumer))
-        return setting_error(setting_find(map, "consumer"), err, "`consumer` must be " NAME_RULE);
+    if (consumer && !name_check(consumer, err))
+        return error_context(err, "consumer");
     return text_equal(start, "now") || text_equal(start, "earliest") || token_parse(start, &(Token){0}) ||
            time_parse(start, &(Micros){0}) ||
-           setting_error(setting_find(map, "start"), err, "start must be now, earliest, a token or a time, not \"%s\"",
-                         safe_text(start).text);
+           setting_error(setting_find(map, "start"), err,
+                         "start must be now, earliest, a token or a time, not \"%s\"", safe_text(start).text);
 }
 
 bool upstream_from_settings(const SourceSettings *settings, Upstream *upstream, Error *err)
 {
     const Setting *map = settings->options;
     if (!upstream_from_url(settings->url, upstream, err) || !setting_text(map, "ca", &upstream->ca, err) ||
-        !setting_bool(map, "tls", &upstream->tls, err) || !setting_text(map, "consumer", &upstream->consumer, err) ||
+        !setting_bool(map, "tls", &upstream->tls, err) ||
+        !setting_text(map, "consumer", &upstream->consumer, err) ||
         !check_settings(settings, upstream->consumer, err))
         return false;
     if (upstream->ca && *upstream->ca != '/')

@@ -19,6 +19,7 @@ typedef struct {
 /* From a URL alone, which may end in ?ca=FILE or ?tls=false. A mistake is ERROR_USAGE. */
 bool upstream_from_url(const char *url, Upstream *upstream, Error *err);
 bool upstream_from_settings(const SourceSettings *settings, Upstream *upstream, Error *err);
-/* Unless `consumer:` gives the name, it is kept beside the change log. `create` makes one up if there is none. */
+/* Unless `consumer:` gives the name, it is kept beside the change log. `create` makes one up if there is
+ * none. */
 bool upstream_find_consumer(Upstream *upstream, const SourceSettings *settings, bool create, Error *err);
 void upstream_free(Upstream *upstream);
