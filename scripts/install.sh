@@ -8,8 +8,8 @@ source scripts/common.sh
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make cmake pkgconf libpq-dev libsqlite3-dev libyaml-dev libjson-c-dev liblz4-dev
              libxxhash-dev libcrypt-dev libcurl4-openssl-dev libmicrohttpd-dev libssl-dev"
-    [harness]="postgresql-15 python3 python3-psycopg2 python3-yaml"
-    [test]="libcmocka-dev python3-pytest python3-pytest-xdist mount util-linux"
+    [harness]="postgresql-15 openssl python3 python3-psycopg2 python3-yaml"
+    [test]="libcmocka-dev python3-jsonschema python3-pytest python3-pytest-xdist mount util-linux"
     [lint]="libcmocka-dev clang-format-14 clang-tidy-14 shellcheck python3-venv"
 )
 OTHER_POSTGRES_VERSIONS=(13 18)

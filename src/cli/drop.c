@@ -1,5 +1,6 @@
 #include "base/url.h"
 #include "cli/commands.h"
+#include "control/consumers.h"
 
 static bool drop_source(const Config *config, const char *name, Error *err)
 {
@@ -42,21 +43,62 @@ static bool drop_subscription(const Config *config, const char *name, Error *err
     return ok;
 }
 
+/* `name` is NAME or SOURCE/NAME. */
+static const Consumer *pick_consumer(const Consumers *consumers, const char *name, Arena *arena, Error *err)
+{
+    const Consumer *picked = NULL;
+    for (size_t i = 0; i < consumers->count; i++) {
+        const Consumer *consumer = &consumers->items[i];
+        if (!text_equal(name, consumer->name) &&
+            !text_equal(name, arena_format(arena, "%s/%s", consumer->source, consumer->name)))
+            continue;
+        if (picked) {
+            error_write(err, ERROR_USAGE, "more than one source has a consumer named %s", name);
+            error_write_remedy(err, "Say which, such as %s/%s", picked->source, name);
+            return NULL;
+        }
+        picked = consumer;
+    }
+    if (!picked) {
+        error_write(err, ERROR_USAGE, "there is no consumer named \"%s\"", safe_text(name).text);
+        error_write_remedy(err, "`relog status` lists them");
+    }
+    return picked;
+}
+
+static bool drop_consumer(const Config *config, const char *name, Error *err)
+{
+    Arena arena = {0};
+    Consumers consumers = {0};
+    bool has_run = control_exists(config->data_dir);
+    Control *control = has_run ? control_open(config->data_dir, err) : NULL;
+    bool ok = !has_run || (control && consumer_list(control, &arena, &consumers, err));
+    const Consumer *consumer = ok ? pick_consumer(&consumers, name, &arena, err) : NULL;
+    ok = consumer && consumer_forget(control, consumer->source, consumer->name, err);
+    control_close(control);
+    ARRAY_FREE(consumers);
+    arena_free(&arena);
+    return ok;
+}
+
 ExitStatus cli_drop(const Arguments *arguments, const Config *config)
 {
     const char *kind = arguments->operands[0], *name = arguments->operands[1];
     Error err;
-    bool ok = false;
+    bool ok = false, is_consumer = text_equal(kind, "consumer");
     if (text_equal(kind, "source"))
         ok = drop_source(config, name, &err);
     else if (text_equal(kind, "subscription"))
         ok = drop_subscription(config, name, &err);
+    else if (is_consumer)
+        ok = drop_consumer(config, name, &err);
     else
-        error_write(&err, ERROR_USAGE, "relog can drop a source or a subscription, not \"%s\"",
+        error_write(&err, ERROR_USAGE, "relog can drop a source, a subscription or a consumer, not \"%s\"",
                     safe_text(kind).text);
     if (!ok)
         return cli_fail(&err);
-    message(LEVEL_INFO, NULL, "drop",
-            "dropped %s %s. If it is in the configuration, the next run starts it anew", kind, name);
+    message(LEVEL_INFO, NULL, "drop", "dropped %s %s. %s", kind, name,
+            is_consumer ? "If its program connects again, that makes it anew"
+                        : "If it is in the configuration, the next run starts it anew");
     return EXIT_DONE;
 }

@@ -26,7 +26,7 @@ static const CommandEntry commands[] = {
      WITH(OPTION_CONFIG) | WITH(OPTION_ONCE) | WITH(OPTION_ONLY), cli_run},
     {"check", "", "Test the configuration against its servers, changing nothing", 0, 0, WITH(OPTION_CONFIG),
      cli_check},
-    {"status", "", "Show each source's and subscription's state, lag and last error", 0, 0,
+    {"status", "", "Show the state, lag and last error of sources, subscriptions and consumers", 0, 0,
      WITH(OPTION_CONFIG) | WITH(OPTION_JSON), cli_status},
     {"wait", "SUBSCRIPTION", "Return once all that the source has now is delivered", 1, 1,
      WITH(OPTION_CONFIG) | WITH(OPTION_TIMEOUT), cli_wait},

@@ -59,10 +59,23 @@ static void add_row(const OverviewRow *row, Buffer *out)
         buffer_format(out, "  fix         %s\n", status->error.remedy);
 }
 
+static void add_consumer(const ConsumerRow *row, Buffer *out)
+{
+    const Consumer *consumer = &row->consumer;
+    buffer_format(out, "consumer %s (of %s%s%s)\n", consumer->name, consumer->source,
+                  *consumer->owner ? ", user " : "", consumer->owner);
+    buffer_format(out, "  token       %s\n", token_text(consumer->token).text);
+    buffer_format(out, "  lag         %s, %" PRIu64 " changes\n", duration_text(row->lag).text,
+                  row->lag_changes);
+    buffer_format(out, "  last seen   %s\n", time_text(consumer->seen).text);
+}
+
 static void add_text(const Overview *overview, Buffer *out)
 {
-    for (size_t i = 0; i < overview->count; i++)
-        add_row(&overview->items[i], out);
+    for (size_t i = 0; i < overview->workers.count; i++)
+        add_row(&overview->workers.items[i], out);
+    for (size_t i = 0; i < overview->consumers.count; i++)
+        add_consumer(&overview->consumers.items[i], out);
     /* A table's name must not be able to steer a terminal. */
     for (size_t i = 0; i < out->size; i++)
         if ((unsigned char)out->data[i] < ' ' && out->data[i] != '\n')
@@ -81,6 +94,6 @@ ExitStatus cli_status(const Arguments *arguments, const Config *config)
         add_text(&overview, &out);
     fputs(buffer_string(&out), stdout);
     buffer_free(&out);
-    ARRAY_FREE(overview);
+    overview_free(&overview);
     return ok ? EXIT_DONE : cli_fail(&err);
 }

@@ -74,16 +74,34 @@ static json_object *row_json(const OverviewRow *row)
     return object;
 }
 
+static json_object *consumer_json(const ConsumerRow *row)
+{
+    const Consumer *consumer = &row->consumer;
+    json_object *object = json_object_new_object();
+    add_text(object, "name", consumer->name);
+    add_text(object, "source", consumer->source);
+    add_text(object, "user", consumer->owner);
+    add_text(object, "token", token_text(consumer->token).text);
+    add_measure(object, "lag_seconds", (double)row->lag / SECOND);
+    add_count(object, "lag_changes", row->lag_changes);
+    add_text(object, "last_seen", time_text(consumer->seen).text);
+    return object;
+}
+
 void status_add_json(const Overview *overview, Buffer *out)
 {
     json_object *root = json_object_new_object();
     json_object *sources = json_object_new_array(), *subscriptions = json_object_new_array();
     json_object_object_add(root, "sources", sources);
     json_object_object_add(root, "subscriptions", subscriptions);
-    for (size_t i = 0; i < overview->count; i++) {
-        const OverviewRow *row = &overview->items[i];
+    for (size_t i = 0; i < overview->workers.count; i++) {
+        const OverviewRow *row = &overview->workers.items[i];
         json_object_array_add(row->subscription ? subscriptions : sources, row_json(row));
     }
+    json_object *consumers = json_object_new_array();
+    json_object_object_add(root, "consumers", consumers);
+    for (size_t i = 0; i < overview->consumers.count; i++)
+        json_object_array_add(consumers, consumer_json(&overview->consumers.items[i]));
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     buffer_format(out, "%s\n", json_object_to_json_string_ext(root, style));
     json_object_put(root);

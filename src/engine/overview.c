@@ -22,6 +22,12 @@ static Micros time_after(LogReader *reader, Token token)
     return entry.kind == ENTRY_REFRESH ? entry.refresh->time : entry.transaction->commit_time;
 }
 
+static Micros age_of(Micros since)
+{
+    Micros now = clock_now();
+    return since && since < now ? now - since : 0;
+}
+
 /* The log knows better than a worker that is stopped or stuck. */
 static void measure_lag(const Config *config, OverviewRow *row)
 {
@@ -40,8 +46,7 @@ static void measure_lag(const Config *config, OverviewRow *row)
         }
     }
     log_reader_close(reader);
-    Micros now = clock_now();
-    row->lag = since && since < now ? now - since : 0;
+    row->lag = age_of(since);
 }
 
 static bool add_row(const Config *config, Control *control, OverviewRow row, Overview *overview, Error *err)
@@ -50,8 +55,33 @@ static bool add_row(const Config *config, Control *control, OverviewRow row, Ove
     if (control && !status_read(control, kind, row.name, &row.status, &row.running, err))
         return false;
     measure_lag(config, &row);
-    ARRAY_PUSH(*overview, row);
+    ARRAY_PUSH(overview->workers, row);
     return true;
+}
+
+static ConsumerRow consumer_row(const Config *config, Consumer consumer)
+{
+    ConsumerRow row = {.consumer = consumer};
+    LogReader *reader = open_log(config, consumer.source);
+    LogEnd end;
+    Error ignored;
+    if (reader && log_end(reader, &end, &ignored) && end.last.sequence > consumer.token.sequence) {
+        Micros since = time_after(reader, consumer.token);
+        row.lag_changes = end.last.sequence - consumer.token.sequence;
+        row.lag = age_of(since ? since : consumer.seen);
+    }
+    log_reader_close(reader);
+    return row;
+}
+
+static bool add_consumers(const Config *config, Control *control, Overview *overview, Error *err)
+{
+    Consumers consumers = {0};
+    bool ok = consumer_list(control, &overview->arena, &consumers, err);
+    for (size_t i = 0; i < consumers.count; i++)
+        ARRAY_PUSH(overview->consumers, consumer_row(config, consumers.items[i]));
+    ARRAY_FREE(consumers);
+    return ok;
 }
 
 bool overview_read(const Config *config, Overview *overview, Error *err)
@@ -66,6 +96,14 @@ bool overview_read(const Config *config, Overview *overview, Error *err)
         ok = add_row(config, control, (OverviewRow){.name = subscription->name, .subscription = subscription},
                      overview, err);
     }
+    ok = ok && (!control || add_consumers(config, control, overview, err));
     control_close(control);
     return ok;
+}
+
+void overview_free(Overview *overview)
+{
+    ARRAY_FREE(overview->workers);
+    ARRAY_FREE(overview->consumers);
+    arena_free(&overview->arena);
 }

@@ -2,6 +2,7 @@
  * the configuration; one thread. */
 #pragma once
 
+#include "control/consumers.h"
 #include "engine/config.h"
 
 typedef struct {
@@ -13,6 +14,18 @@ typedef struct {
     Micros lag;
 } OverviewRow;
 
-typedef ARRAY(OverviewRow) Overview; /* sources first; zeroed is empty */
+typedef struct {
+    Consumer consumer;
+    uint64_t lag_changes; /* of the change log, past its token */
+    Micros lag;
+} ConsumerRow;
+
+/* Zeroed is empty. */
+typedef struct {
+    ARRAY(OverviewRow) workers; /* sources first */
+    ARRAY(ConsumerRow) consumers;
+    Arena arena;
+} Overview;
 
 bool overview_read(const Config *config, Overview *overview, Error *err);
+void overview_free(Overview *overview);

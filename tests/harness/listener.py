@@ -154,12 +154,18 @@ class Listener:
         return [line for line in answer.lines if line["op"] != "heartbeat"]
 
     @contextlib.contextmanager
-    def follow(self, start: str = "", **query: str) -> Iterator[Stream]:
+    def open(self, path: str) -> Iterator[http.client.HTTPResponse]:
+        """An answer whose body has yet to be read."""
         with contextlib.closing(self.connect()) as connection:
-            connection.request("GET", changes_path(start, follow="true", **query), headers=self.login())
+            connection.request("GET", path, headers=self.login())
             with connection.getresponse() as response:
-                assert response.status == 200, response.read()
-                yield Stream(response)
+                yield response
+
+    @contextlib.contextmanager
+    def follow(self, start: str = "", **query: str) -> Iterator[Stream]:
+        with self.open(changes_path(start, follow="true", **query)) as response:
+            assert response.status == 200, response.read()
+            yield Stream(response)
 
     def acknowledge(self, consumer: str, token: str) -> None:
         answer = self.call("PUT", f"{SOURCE}/consumers/{consumer}", {"token": token})
