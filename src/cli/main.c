@@ -30,7 +30,7 @@ static const CommandEntry commands[] = {
      WITH(OPTION_CONFIG) | WITH(OPTION_JSON), cli_status},
     {"wait", "SUBSCRIPTION", "Return once all that the source has now is delivered", 1, 1,
      WITH(OPTION_CONFIG) | WITH(OPTION_TIMEOUT), cli_wait},
-    {"read", "SOURCE", "Print a change log as JSON lines", 1, 1,
+    {"read", "SOURCE", "Print a change log, by name or relog:// URL, as JSON lines", 1, 1,
      WITH(OPTION_CONFIG) | WITH(OPTION_FROM) | WITH(OPTION_FOLLOW) | WITH(OPTION_TABLES) |
          WITH(OPTION_FORMAT),
      cli_read},
@@ -117,7 +117,8 @@ static ExitStatus run_command(const CommandEntry *command, const Arguments *argu
     if (!arguments_check_options(arguments, command->options | EVERYWHERE, &err) ||
         !check_operands(command, arguments, &err))
         return cli_fail(&err);
-    if (!(command->options & WITH(OPTION_CONFIG)))
+    bool reads_url = command->run == cli_read && url_scheme(arguments->operands[0]).size;
+    if (reads_url || !(command->options & WITH(OPTION_CONFIG)))
         return command->run(arguments, NULL);
     Config *config = load_config(arguments->options[OPTION_CONFIG], &err);
     bool ok = config && cli_configure_messages(arguments, config, &err);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
+#include "engine/connectors.h"
 #include "formats/json_feed.h"
 #include "formats/place.h"
 
@@ -79,6 +80,15 @@ static bool read_log(const char *data_dir, Reading *reading, Error *err)
     return ok || err->kind == ERROR_STOPPED;
 }
 
+static bool read_url(const Reading *reading, const char *from, Error *err)
+{
+    const SourceConnector *connector = connector_for_source(reading->source, err);
+    PrintRequest request = {reading->source, from ? from : "earliest",
+                            reading->tables, reading->follow,
+                            reading->stop,   write_out};
+    return connector && (source_print(connector, &request, err) || err->kind == ERROR_STOPPED);
+}
+
 ExitStatus cli_read(const Arguments *arguments, const Config *config)
 {
     static const char *const formats[] = {"json", NULL};
@@ -89,11 +99,11 @@ ExitStatus cli_read(const Arguments *arguments, const Config *config)
     Arena arena = {0};
     Error err;
     int format = 0;
-    bool ok = config_source(config, reading.source, &err) &&
+    bool ok = (!config || config_source(config, reading.source, &err)) &&
               arguments_choice(arguments, OPTION_FORMAT, formats, &format, &err) &&
               (!from || place_parse("--from", from, &reading.from, &err)) &&
               (!tables || patterns_parse(&arena, tables, PATTERN_TABLE, &reading.tables, &err)) &&
-              read_log(config->data_dir, &reading, &err);
+              (config ? read_log(config->data_dir, &reading, &err) : read_url(&reading, from, &err));
     arena_free(&arena);
     return ok ? EXIT_DONE : cli_fail(&err);
 }

@@ -1,0 +1,57 @@
+"""How fast one relog copies another's change log over TLS, beside copying the files on the same disk."""
+
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from bench.appliers import POLL_SECONDS, TIMEOUT_SECONDS, Measurement
+from bench.cases import Case
+from bench.runner import Result
+from harness.listener import Listener
+from harness.relog import Relog
+from harness.server import Server
+
+USERS = {"logger": {"role": "reader", "sources": ["source"]}}
+
+
+def _copy_files(files: list[Path], directory: Path) -> Measurement:
+    began = time.monotonic()
+    for file in files:
+        with file.open("rb") as original, (directory / file.name).open("wb") as copy:
+            shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+    return Measurement(time.monotonic() - began)
+
+
+def _relay(near: Listener, far: Relog, end: str) -> Measurement:
+    keys = near.as_source()
+    far.configure(keys.pop("url"), "sqlite:unused.db", start="earliest", **keys)
+    began = time.monotonic()
+    process = far.start("run", "--only", "source")
+    process.until(lambda: far.source_status()["token"] == end, "the copy", TIMEOUT_SECONDS, 5 * POLL_SECONDS)
+    measurement = Measurement(time.monotonic() - began, process.peak_memory())
+    process.stop()
+    far.run("fsck")
+    return measurement
+
+
+def run_relay_case(case: Case, rows: int, version: int) -> Result:
+    with (
+        Server(version) as server,
+        tempfile.TemporaryDirectory(prefix="relog-bench-") as near_directory,
+        tempfile.TemporaryDirectory(prefix="relog-bench-") as far_directory,
+        Relog(Path(near_directory)) as near,
+        Relog(Path(far_directory)) as far,
+    ):
+        source = server.create_database()
+        case.define(source)
+        near.configure(source.url, "sqlite:unused.db")
+        listener = Listener(near, tls=True, users=USERS)
+        listener.start("--only", "source,listen")
+        case.write(source, rows)
+        end = listener.catch_up()
+        source.sql("VACUUM ANALYZE", "CHECKPOINT")
+        return Result(rows, _relay(listener, far, end), _copy_files(near.segments(), Path(far_directory)))
