@@ -1,0 +1,259 @@
+"""Each kind of schema change: while relog runs, while it is stopped, and in the middle of a refresh."""
+
+import pytest
+
+from harness.compare import assert_equal
+from support import NOTES, add_notes, mirror
+
+ROWS = 30
+PLAIN = (NOTES, add_notes(1, ROWS))
+MOODY = (
+    "CREATE TYPE mood AS ENUM ('calm', 'cross')",
+    *PLAIN,
+    "ALTER TABLE notes ADD mood mood DEFAULT 'calm'; UPDATE notes SET mood = 'cross' WHERE id % 2 = 0",
+)
+PARTITIONED = (
+    f"{NOTES} PARTITION BY RANGE (id)",
+    "CREATE TABLE low PARTITION OF notes FOR VALUES FROM (0) TO (20)",
+    "CREATE TABLE high PARTITION OF notes FOR VALUES FROM (20) TO (100)",
+    add_notes(1, ROWS),
+)
+ALTER = "ALTER TABLE notes"
+REKEY = f"{ALTER} DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY"
+NEW_PARTITION = "CREATE TABLE extra PARTITION OF notes FOR VALUES FROM (100) TO (200)"
+
+
+def touch(column="views", value="7"):
+    return f"UPDATE notes SET {column} = {value} WHERE id % 10 = 1"
+
+
+# The tables at the start, then a transaction for each further item.
+CHANGES = {
+    "add": (PLAIN, f"{ALTER} ADD stars int", touch("stars"), f"{ALTER} ADD tags text[] DEFAULT '{{a,b}}'"),
+    "add_volatile": (PLAIN, f"{ALTER} ADD luck float8 DEFAULT random()", touch(), f"{ALTER} ADD n serial"),
+    "add_then_rewrite": (PLAIN, f"{ALTER} ADD stars int DEFAULT 3", touch(), "CLUSTER notes USING notes_pkey"),
+    "drop_and_add_again": (PLAIN, f"{ALTER} DROP body", touch(), f"{ALTER} ADD body int DEFAULT 4", touch()),
+    "rename_twice": (PLAIN, f"{ALTER} RENAME views TO hits", touch("hits"), f"{ALTER} RENAME hits TO seen"),
+    "swap_columns": (
+        PLAIN,
+        f"{ALTER} RENAME id TO was; {ALTER} RENAME views TO id; {ALTER} RENAME was TO views",
+        "UPDATE notes SET id = 5 WHERE views < 4",
+        f"{ALTER} ADD stars int",
+    ),
+    "retype": (PLAIN, f"{ALTER} ALTER views TYPE numeric(6, 2)", touch(), f"{ALTER} ALTER id TYPE bigint"),
+    "retype_without_cast": (PLAIN, f"{ALTER} ALTER body TYPE int USING length(body)", touch("body")),
+    "rewrite": (PLAIN, f"{ALTER} ALTER body TYPE text USING upper(body)", touch()),
+    "rewrite_key": (PLAIN, f"{ALTER} ALTER id TYPE int USING id + 50", touch(), add_notes(1, 2)),
+    "key_without_cast": (
+        PLAIN,
+        f"{ALTER} ALTER id TYPE uuid USING md5(id::text)::uuid",
+        "DELETE FROM notes WHERE body = 'note 3'",
+        f"{ALTER} ALTER id TYPE int USING substr(body, 6)::int",
+        touch(),
+    ),
+    "null_for_a_while": (
+        (*PLAIN, f"{ALTER} ALTER body SET NOT NULL"),
+        f"{ALTER} ALTER body DROP NOT NULL",
+        touch("body", "NULL"),
+        "UPDATE notes SET id = -id WHERE body IS NULL",
+        f"DELETE FROM notes WHERE body IS NULL; {ALTER} ALTER body SET NOT NULL",
+    ),
+    "wider_key": (PLAIN, f"{REKEY} (views, id)", "INSERT INTO notes VALUES (1, 1, 'twin')"),
+    "new_key_column": (
+        PLAIN,
+        f"{ALTER} ADD n serial; {REKEY} (n)",
+        "INSERT INTO notes VALUES (1, 1, 'twin')",
+        f"{REKEY} (id, views)",
+        "UPDATE notes SET n = 1",
+    ),
+    "rewritten_column_as_key": (PLAIN, f"{ALTER} ALTER views TYPE int USING -id; {REKEY} (views)", touch("id")),
+    "rename_table": (PLAIN, f"{ALTER} RENAME TO memos", "DELETE FROM memos WHERE id = 1"),
+    "move_table": (PLAIN, f"CREATE SCHEMA old; {ALTER} SET SCHEMA old", "DELETE FROM old.notes WHERE id = 1"),
+    "swap_table": (
+        PLAIN,
+        "CREATE TABLE fresh (id int PRIMARY KEY, views text); INSERT INTO fresh VALUES (1, 'a'), (2, 'b')",
+        f"{ALTER} RENAME TO former; ALTER TABLE fresh RENAME TO notes",
+        f"{touch()}; DELETE FROM former WHERE id = 2",
+    ),
+    "new_label": (MOODY, "ALTER TYPE mood ADD VALUE 'glad' BEFORE 'cross'", touch("mood", "'glad'")),
+    "rename_label": (MOODY, "ALTER TYPE mood RENAME VALUE 'calm' TO 'still'", touch()),
+    "reuse_label": (MOODY, "ALTER TYPE mood RENAME VALUE 'cross' TO 'sour'; ALTER TYPE mood ADD VALUE 'cross'"),
+    "passing_label": (
+        MOODY,
+        "ALTER TYPE mood ADD VALUE 'glda'",
+        touch("mood", "'glda'"),
+        "ALTER TYPE mood RENAME VALUE 'glda' TO 'glad'",
+    ),
+    "new_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), f"{ALTER} ADD stars int DEFAULT 3"),
+    "attach": (
+        PARTITIONED,
+        "CREATE TABLE extra (body text, views int, id int NOT NULL); INSERT INTO extra VALUES ('x', 1, 101)",
+        f"{ALTER} ATTACH PARTITION extra FOR VALUES FROM (100) TO (200)",
+        touch(),
+        f"{ALTER} ADD stars int",
+    ),
+    "detach": (PARTITIONED, f"{ALTER} DETACH PARTITION low", touch()),
+    "detach_for_a_while": (
+        PARTITIONED,
+        f"""{ALTER} DETACH PARTITION low; DELETE FROM low WHERE id < 5;
+            {ALTER} ATTACH PARTITION low FOR VALUES FROM (0) TO (20)""",
+    ),
+    "passing_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), "DROP TABLE extra"),
+    "truncate_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), "TRUNCATE extra"),
+}
+each_change = pytest.mark.parametrize("change", CHANGES)
+
+
+@pytest.fixture
+def targets(postgres, sqlite):
+    return {"replica": postgres, "second": sqlite}
+
+
+def mirror_to_all(source, targets, relog, **source_keys):
+    relog.configure(source.url, targets["replica"].url, **source_keys)
+    relog.subscribe("second", targets["second"].url)
+    relog.once()
+
+
+def assert_all_equal(source, targets):
+    for target in targets.values():
+        assert assert_equal(source, target) > 0
+
+
+def catch_up(targets, relog):
+    for waiter in [relog.start("wait", name, "--timeout", "60s") for name in targets]:
+        waiter.finish()
+
+
+@each_change
+def test_live(change, source, targets, relog):
+    start, *transactions = CHANGES[change]
+    source.sql(*start)
+    mirror_to_all(source, targets, relog)
+    relog.start("run")
+    for transaction in transactions:
+        source.sql(transaction)
+        catch_up(targets, relog)
+        assert_all_equal(source, targets)
+
+
+@each_change
+def test_backlog(change, source, targets, relog):
+    start, *transactions = CHANGES[change]
+    source.sql(*start)
+    mirror_to_all(source, targets, relog)
+    source.sql(touch("body", "'early'"), *transactions)
+    relog.once()
+    assert_all_equal(source, targets)
+
+
+@pytest.mark.every_version
+@pytest.mark.parametrize("start", [PLAIN, PARTITIONED], ids=["plain", "partitioned"])
+def test_changes_between_rows_of_one_transaction(start, source, targets, relog):
+    source.sql(*start)
+    mirror_to_all(source, targets, relog)
+    source.sql(
+        "BEGIN",
+        *(touch(), f"{ALTER} ADD stars int DEFAULT 3"),
+        *(touch("stars"), f"{ALTER} RENAME body TO words"),
+        *(touch("words", "'new'"), f"{ALTER} DROP views"),
+        *("DELETE FROM notes WHERE id = 2", f"{ALTER} ALTER stars TYPE text USING stars || ' stars'"),
+        *("INSERT INTO notes VALUES (50, 'last', 'none')", f"{ALTER} RENAME TO memos"),
+        "COMMIT",
+    )
+    relog.once()
+    assert_all_equal(source, targets)
+
+
+@pytest.mark.every_version
+def test_partition_that_came_and_went(source, targets, relog):
+    source.sql(*PARTITIONED)
+    mirror_to_all(source, targets, relog)
+    source.sql(f"{touch()}; {NEW_PARTITION}; {add_notes(100, 102)}", f"{ALTER} DETACH PARTITION extra")
+    relog.once()
+    assert_all_equal(source, targets)
+
+
+def stop_refreshes_midway(source, targets, relog):
+    """Leaves `source` in a transaction that locks `notes`, of which each target has refreshed only a part."""
+    waiting = "SELECT 1 FROM pg_locks WHERE relation = 'notes'::regclass AND NOT granted"
+
+    def stale_rows():
+        return [target.value("SELECT count(*) FROM notes WHERE views = -1") for target in targets.values()]
+
+    def let_a_chunk_through():
+        if max(stale_rows()) < ROWS:
+            return True
+        if source.rows(waiting):
+            source.sql("COMMIT; BEGIN; LOCK notes")
+        return False
+
+    for name, target in targets.items():
+        target.sql("UPDATE notes SET views = -1")
+        relog.run("refresh", name)
+    source.sql("BEGIN; LOCK notes")
+    relog.start("run").until(let_a_chunk_through, "a chunk in each target")
+    assert min(stale_rows()) > 0
+
+
+@each_change
+def test_during_a_refresh(change, source, targets, relog):
+    start, *transactions = CHANGES[change]
+    source.sql(*start)
+    mirror_to_all(source, targets, relog, chunk_rows=3)
+    stop_refreshes_midway(source, targets, relog)
+    source.sql(transactions[0], "COMMIT", *transactions[1:])
+    catch_up(targets, relog)
+    assert_all_equal(source, targets)
+
+
+def test_column_dropped_during_a_refresh_leaves_no_lock(source, targets, relog):
+    source.sql(*PLAIN)
+    mirror_to_all(source, targets, relog, chunk_rows=3)
+    stop_refreshes_midway(source, targets, relog)
+    source.sql(f"{ALTER} DROP COLUMN views; UPDATE notes SET body = 'new' WHERE id = {ROWS}", "COMMIT")
+    catch_up(targets, relog)
+    assert_all_equal(source, targets)
+    source.sql("BEGIN; LOCK notes NOWAIT; COMMIT")
+
+
+@pytest.mark.every_version
+def test_default_reaches_existing_rows_without_a_refresh(source, targets, relog):
+    source.sql(*PLAIN)
+    mirror_to_all(source, targets, relog)
+    for target in targets.values():
+        target.sql("UPDATE notes SET views = -1 WHERE id = 2")
+    source.sql(f"{ALTER} ADD stage varchar(9) NOT NULL DEFAULT 'draft'", touch("stage", "'final'"))
+    source.sql(f"{ALTER} ALTER stage SET DEFAULT 'other'", f"{ALTER} RENAME body TO words")
+    relog.once()
+    for target in targets.values():
+        assert target.rows("SELECT views, stage FROM notes WHERE id = 2") == [(-1, "draft")]
+        target.sql("UPDATE notes SET views = 0 WHERE id = 2")
+    assert_all_equal(source, targets)
+
+
+def test_new_partition_needs_no_refresh(source, sqlite, relog):
+    source.sql(*PARTITIONED)
+    mirror(source, sqlite, relog)
+    sqlite.sql("UPDATE notes SET views = -1 WHERE id = 2")
+    source.sql(touch(), NEW_PARTITION, add_notes(100, 102))
+    relog.once()
+    assert sqlite.rows("SELECT count(*), min(views) FROM notes") == [(ROWS + 3, -1)]
+
+
+def test_nothing_is_dropped_from_a_target(source, target, relog):
+    source.sql(*PLAIN, f"{ALTER} ALTER body SET NOT NULL", "CREATE TABLE tags (id int PRIMARY KEY)")
+    mirror(source, target, relog)
+    source.sql("INSERT INTO tags VALUES (1)", "DROP TABLE tags", f"{ALTER} DROP body")
+    source.sql("INSERT INTO notes VALUES (0, 0)")
+    relog.once()
+    assert target.column("SELECT id FROM tags") == [1]
+    assert target.column("SELECT body FROM notes WHERE id < 2 ORDER BY id") == [None, "note 1"]
+
+
+def test_new_column_sets_its_namesake_aside(source, target, relog):
+    source.sql(*PLAIN)
+    mirror(source, target, relog)
+    source.sql(f"{ALTER} DROP body, ADD body int DEFAULT 4")
+    relog.once()
+    assert target.rows("SELECT * FROM notes WHERE id = 1") == [(1, 0, "note 1", 4)]
