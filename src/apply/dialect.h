@@ -166,6 +166,13 @@ struct Dialect {
                         Findings *findings, Error *err);
 };
 
+/* While altering: a refresh is sure to follow, and keeps none of the present rows. */
+static inline bool rows_will_be_replaced(const TableSpec *spec)
+{
+    return spec->previous->generation != spec->shape->generation && spec->mode != WRITE_APPEND &&
+           spec->deleted_column < 0;
+}
+
 static inline bool table_is_keyless(const TargetTable *table)
 {
     return table->spec.shape->key.count == 0;

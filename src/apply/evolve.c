@@ -167,16 +167,6 @@ static bool add_and_retype(Evolution *evolution, StoredColumn *const *homes, Err
     return true;
 }
 
-static bool key_differs(const Table *a, const Table *b)
-{
-    if (a->key.count != b->key.count)
-        return true;
-    for (size_t i = 0; i < a->key.count; i++)
-        if (a->columns.items[a->key.items[i]].id != b->columns.items[b->key.items[i]].id)
-            return true;
-    return false;
-}
-
 static bool allow_nulls(Evolution *evolution, StoredColumn *const *homes, Error *err)
 {
     const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
@@ -224,7 +214,7 @@ static bool alter_columns(Evolution *evolution, Error *err)
     find_homes(evolution, homes);
     evolution->inexact = evolution->inexact || lost_a_label(previous, shape);
     return rename_columns(evolution, homes, err) && add_and_retype(evolution, homes, err) &&
-           (!key_differs(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
+           (table_same_key(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
            allow_nulls(evolution, homes, err) && describe(evolution, shape, &evolution->stored, err);
 }
 

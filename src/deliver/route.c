@@ -174,14 +174,6 @@ static bool rename_table(Delivery *self, Route *route, bool *inexact, Error *err
     return route_check_rows(self, route, &empty, err);
 }
 
-static bool same_key(const Table *a, const Table *b)
-{
-    bool same = a->key.count == b->key.count;
-    for (size_t i = 0; same && i < a->key.count; i++)
-        same = a->columns.items[a->key.items[i]].id == b->columns.items[b->key.items[i]].id;
-    return same;
-}
-
 bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
 {
     RouteNote *note = &route->note;
@@ -197,7 +189,7 @@ bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
         table_release(last);
     }
     bool altered = remapped || !table_same_definition(note->shape, shape);
-    bool rekeyed = !same_key(note->shape, shape);
+    bool rekeyed = !table_same_key(note->shape, shape);
     bool inexact = false;
     if ((!same_table_name(note->shape, shape) && !rename_table(self, route, &inexact, err)) ||
         !prepare(self, route, shape, &inexact, err))

@@ -79,6 +79,14 @@ bool table_is_key(const Table *table, size_t column)
     return false;
 }
 
+bool table_same_key(const Table *a, const Table *b)
+{
+    bool same = a->key.count == b->key.count;
+    for (size_t i = 0; same && i < a->key.count; i++)
+        same = a->columns.items[a->key.items[i]].id == b->columns.items[b->key.items[i]].id;
+    return same;
+}
+
 TableLabel table_label(const Table *table)
 {
     TableLabel label;

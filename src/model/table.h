@@ -68,6 +68,8 @@ void table_release(const Table *table); /* accepts NULL */
 int table_find_column(const Table *table, const char *name);
 int table_find_column_id(const Table *table, uint32_t id);
 bool table_is_key(const Table *table, size_t column);
+/* By the ids of its columns. */
+bool table_same_key(const Table *a, const Table *b);
 
 typedef struct {
     char text[520];

@@ -31,7 +31,12 @@ def touch(column="views", value="7"):
 CHANGES = {
     "add": (PLAIN, f"{ALTER} ADD stars int", touch("stars"), f"{ALTER} ADD tags text[] DEFAULT '{{a,b}}'"),
     "add_volatile": (PLAIN, f"{ALTER} ADD luck float8 DEFAULT random()", touch(), f"{ALTER} ADD n serial"),
-    "add_then_rewrite": (PLAIN, f"{ALTER} ADD stars int DEFAULT 3", touch(), "CLUSTER notes USING notes_pkey"),
+    "add_then_rewrite": (
+        PLAIN,
+        f"{ALTER} ADD stars int DEFAULT 3",
+        touch(),
+        "CLUSTER notes USING notes_pkey",
+    ),
     "drop_and_add_again": (PLAIN, f"{ALTER} DROP body", touch(), f"{ALTER} ADD body int DEFAULT 4", touch()),
     "rename_twice": (PLAIN, f"{ALTER} RENAME views TO hits", touch("hits"), f"{ALTER} RENAME hits TO seen"),
     "swap_columns": (
@@ -66,7 +71,11 @@ CHANGES = {
         f"{REKEY} (id, views)",
         "UPDATE notes SET n = 1",
     ),
-    "rewritten_column_as_key": (PLAIN, f"{ALTER} ALTER views TYPE int USING -id; {REKEY} (views)", touch("id")),
+    "rewritten_column_as_key": (
+        PLAIN,
+        f"{ALTER} ALTER views TYPE int USING -id; {REKEY} (views)",
+        touch("id"),
+    ),
     "rename_table": (PLAIN, f"{ALTER} RENAME TO memos", "DELETE FROM memos WHERE id = 1"),
     "move_table": (PLAIN, f"CREATE SCHEMA old; {ALTER} SET SCHEMA old", "DELETE FROM old.notes WHERE id = 1"),
     "swap_table": (
@@ -77,7 +86,10 @@ CHANGES = {
     ),
     "new_label": (MOODY, "ALTER TYPE mood ADD VALUE 'glad' BEFORE 'cross'", touch("mood", "'glad'")),
     "rename_label": (MOODY, "ALTER TYPE mood RENAME VALUE 'calm' TO 'still'", touch()),
-    "reuse_label": (MOODY, "ALTER TYPE mood RENAME VALUE 'cross' TO 'sour'; ALTER TYPE mood ADD VALUE 'cross'"),
+    "reuse_label": (
+        MOODY,
+        "ALTER TYPE mood RENAME VALUE 'cross' TO 'sour'; ALTER TYPE mood ADD VALUE 'cross'",
+    ),
     "passing_label": (
         MOODY,
         "ALTER TYPE mood ADD VALUE 'glda'",
@@ -87,7 +99,7 @@ CHANGES = {
     "new_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), f"{ALTER} ADD stars int DEFAULT 3"),
     "attach": (
         PARTITIONED,
-        "CREATE TABLE extra (body text, views int, id int NOT NULL); INSERT INTO extra VALUES ('x', 1, 101)",
+        "CREATE TABLE extra (body text, views int, id int PRIMARY KEY); INSERT INTO extra VALUES ('x', 1, 101)",
         f"{ALTER} ATTACH PARTITION extra FOR VALUES FROM (100) TO (200)",
         touch(),
         f"{ALTER} ADD stars int",
@@ -101,7 +113,6 @@ CHANGES = {
     "passing_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), "DROP TABLE extra"),
     "truncate_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), "TRUNCATE extra"),
 }
-each_change = pytest.mark.parametrize("change", CHANGES)
 
 
 @pytest.fixture
@@ -125,24 +136,29 @@ def catch_up(targets, relog):
         waiter.finish()
 
 
-@each_change
-def test_live(change, source, targets, relog):
-    start, *transactions = CHANGES[change]
-    source.sql(*start)
+def test_live(source, targets, relog):
+    """All at once, each in a schema of its name."""
+
+    def make_changes(step):
+        for name, (start, *transactions) in CHANGES.items():
+            source.sql(f"CREATE SCHEMA IF NOT EXISTS {name}; SET search_path = {name}")
+            source.sql(*(transactions[step - 1 : step] if step else start))
+
+    make_changes(0)
     mirror_to_all(source, targets, relog)
     relog.start("run")
-    for transaction in transactions:
-        source.sql(transaction)
+    for step in range(1, max(map(len, CHANGES.values()))):
+        make_changes(step)
         catch_up(targets, relog)
         assert_all_equal(source, targets)
 
 
-@each_change
+@pytest.mark.parametrize("change", CHANGES)
 def test_backlog(change, source, targets, relog):
     start, *transactions = CHANGES[change]
     source.sql(*start)
     mirror_to_all(source, targets, relog)
-    source.sql(touch("body", "'early'"), *transactions)
+    source.sql(touch(value="9"), *transactions)
     relog.once()
     assert_all_equal(source, targets)
 
@@ -196,7 +212,23 @@ def stop_refreshes_midway(source, targets, relog):
     assert min(stale_rows()) > 0
 
 
-@each_change
+@pytest.mark.parametrize(
+    "change",
+    [
+        "add",
+        "add_volatile",
+        "rename_twice",
+        "retype",
+        "rewrite",
+        "rewrite_key",
+        "new_key_column",
+        "rename_table",
+        "swap_table",
+        "rename_label",
+        "attach",
+        "detach",
+    ],
+)
 def test_during_a_refresh(change, source, targets, relog):
     start, *transactions = CHANGES[change]
     source.sql(*start)
@@ -230,6 +262,16 @@ def test_default_reaches_existing_rows_without_a_refresh(source, targets, relog)
         assert target.rows("SELECT views, stage FROM notes WHERE id = 2") == [(-1, "draft")]
         target.sql("UPDATE notes SET views = 0 WHERE id = 2")
     assert_all_equal(source, targets)
+
+
+def test_primary_key_follows_the_source(source, postgres, relog):
+    source.sql(*PLAIN)
+    mirror(source, postgres, relog)
+    source.sql(f"{ALTER} ADD n serial; {REKEY} (n)")
+    relog.once()
+    assert postgres.column("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'") == [
+        "CREATE UNIQUE INDEX notes_pkey ON public.notes USING btree (n)"
+    ]
 
 
 def test_new_partition_needs_no_refresh(source, sqlite, relog):

@@ -1,6 +1,11 @@
 /* Creates and alters the user's tables. */
 #include "connectors/postgres/target_dialect.h"
 
+#include <inttypes.h>
+
+/* Starts the name of a unique index on a key that, until a refresh, has NULL in existing rows. */
+#define STAND_IN "relog_key_"
+
 typedef struct {
     PgTarget *target;
     const Table *shape;
@@ -145,76 +150,6 @@ static bool allow_null(Ddl *ddl, const char *name, Error *err)
     return run(ddl, " DROP NOT NULL", err);
 }
 
-static void start_retype(Ddl *ddl, const Column *column)
-{
-    start_alter(ddl, "ALTER", column->name);
-    buffer_add_text(&ddl->sql, " TYPE ");
-    pg_add_column_type(&ddl->sql, ddl->shape, column);
-}
-
-/* The log does not say how the source converted its values. Where no cast can, a refresh brings them. */
-static bool convert_values(Ddl *ddl, const Column *column, bool *inexact, Error *err)
-{
-    static const char *const routes[] = {NULL, "::", "::text::"};
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        bool converted = false;
-        start_retype(ddl, column);
-        if (routes[i]) {
-            *inexact = true;
-            buffer_add_text(&ddl->sql, " USING ");
-            pg_add_name(&ddl->sql, column->name);
-            buffer_add_text(&ddl->sql, routes[i]);
-            pg_add_column_type(&ddl->sql, ddl->shape, column);
-        }
-        if (!attempt(ddl, &converted, err))
-            return false;
-        if (converted)
-            return true;
-    }
-    int index = table_find_column_id(ddl->shape, column->id);
-    if (index >= 0 && table_is_key(ddl->shape, (size_t)index)) {
-        err->kind = ERROR_PERMANENT;
-        return error_remedy(err, "Give this key column its new type in the target yourself");
-    }
-    if (!allow_null(ddl, column->name, err))
-        return false;
-    start_retype(ddl, column);
-    return run(ddl, " USING NULL", err);
-}
-
-static bool retype(Ddl *ddl, const Column *column, bool *inexact, Error *err)
-{
-    static const char query[] = "SELECT pg_catalog.format_type(atttypid, atttypmod), attgenerated <> '', "
-                                "pg_catalog.pg_get_expr(adbin, adrelid)"
-                                " FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_attrdef ON (adrelid, "
-                                "adnum) = (attrelid, attnum)"
-                                " WHERE attrelid = $1::regclass AND attname = $2";
-    PGresult *stored = pg_target_query(ddl->target, query, PG_PARAMS(ddl->table, column->name), err);
-    if (!stored)
-        return false;
-    ddl->sql.size = 0;
-    pg_add_column_type(&ddl->sql, ddl->shape, column);
-    bool same_type = PQntuples(stored) && text_equal(PQgetvalue(stored, 0, 0), buffer_string(&ddl->sql));
-    bool was_generated = PQntuples(stored) && pg_true(stored, 0, 1);
-    bool same_expression = was_generated && text_equal(PQgetvalue(stored, 0, 2), column->generated);
-    PQclear(stored);
-    if (is_generated(ddl->shape, column) && !same_expression) {
-        if (!was_generated)
-            return error_set(err, ERROR_PERMANENT,
-                             "it is generated in the source, and a plain column here") ||
-                   error_remedy(err, "Drop or rename the target's column");
-        /* It holds nothing of its own, and before 17 there is no other way. */
-        start_alter(ddl, "DROP", column->name);
-        return run(ddl, "", err) && add_column(ddl, column, inexact, err);
-    }
-    if (was_generated && !same_expression) {
-        start_alter(ddl, "ALTER", column->name);
-        if (!run(ddl, " DROP EXPRESSION", err))
-            return false;
-    }
-    return same_type || convert_values(ddl, column, inexact, err);
-}
-
 static bool was_in_key(const Table *previous, const Table *shape, const char *name)
 {
     for (size_t i = 0; i < previous->key.count; i++) {
@@ -249,25 +184,79 @@ static bool drop_old_key(Ddl *ddl, const Table *previous, bool *keeps_own, Error
     return ok;
 }
 
-static bool change_key(Ddl *ddl, const Table *previous, bool *inexact, Error *err)
+/* `*name` is NULL if the table has no such index, or else SQL that the caller frees. */
+static bool find_stand_in(Ddl *ddl, char **name, Error *err)
+{
+    static const char query[] =
+        "SELECT indexrelid::regclass FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c"
+        " ON c.oid = indexrelid WHERE indrelid = $1::regclass AND relname ~ '^" STAND_IN "'";
+    PGresult *index = pg_target_query(ddl->target, query, PG_PARAMS(ddl->table), err);
+    if (!index)
+        return false;
+    *name = PQntuples(index) ? mem_string(PQgetvalue(index, 0, 0)) : NULL;
+    PQclear(index);
+    return true;
+}
+
+static bool drop_stand_in(Ddl *ddl, const char *name, Error *err)
+{
+    buffer_set(&ddl->sql, slice_of("DROP INDEX "));
+    return run(ddl, name, err);
+}
+
+static bool drop_key(Ddl *ddl, const Table *previous, bool *keeps_own, Error *err)
+{
+    char *stand_in = NULL;
+    bool ok = drop_old_key(ddl, previous, keeps_own, err) && find_stand_in(ddl, &stand_in, err) &&
+              (!stand_in || drop_stand_in(ddl, stand_in, err));
+    free(stand_in);
+    return ok;
+}
+
+static bool try_primary_key(Ddl *ddl, bool *added, Error *err)
+{
+    start_alter(ddl, "ADD PRIMARY KEY", NULL);
+    add_key_columns(ddl);
+    return attempt(ddl, added, err);
+}
+
+static bool try_stand_in(Ddl *ddl, bool *added, Error *err)
+{
+    ddl->sql.size = 0;
+    buffer_format(&ddl->sql, "CREATE UNIQUE INDEX " STAND_IN "%" PRIx64 " ON %s ", random_id(), ddl->table);
+    add_key_columns(ddl);
+    return attempt(ddl, added, err);
+}
+
+static bool delete_duplicates(Ddl *ddl, Error *err)
+{
+    ddl->sql.size = 0;
+    buffer_format(&ddl->sql,
+                  "DELETE FROM %s WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM"
+                  " (SELECT tableoid, ctid, row_number() OVER (PARTITION BY ROW",
+                  ddl->table);
+    add_key_columns(ddl);
+    buffer_format(&ddl->sql, ") AS place FROM %s WHERE num_nulls", ddl->table);
+    add_key_columns(ddl);
+    return pg_target_plan_for_whole_tables(ddl->target, true, err) &&
+           run(ddl, " = 0) numbered WHERE place > 1)", err) &&
+           pg_target_plan_for_whole_tables(ddl->target, false, err);
+}
+
+static bool change_key(Ddl *ddl, const TableSpec *spec, bool *inexact, Error *err)
 {
     bool keeps_own = false, added = false;
-    if (!drop_old_key(ddl, previous, &keeps_own, err))
+    if (!drop_key(ddl, spec->previous, &keeps_own, err))
         return false;
     if (ddl->shape->key.count == 0)
         return true;
-    start_alter(ddl, "ADD PRIMARY KEY", NULL);
-    add_key_columns(ddl);
-    if (!keeps_own && !attempt(ddl, &added, err))
+    if (!keeps_own && !try_primary_key(ddl, &added, err))
         return false;
     if (added)
         return true;
-    /* Until a refresh, existing rows may have NULL in it, which only a unique index allows. */
     *inexact = *inexact || !keeps_own;
-    ddl->sql.size = 0;
-    buffer_format(&ddl->sql, "CREATE UNIQUE INDEX ON %s ", ddl->table);
-    add_key_columns(ddl);
-    if (!attempt(ddl, &added, err))
+    if (!try_stand_in(ddl, &added, err) || (!added && rows_will_be_replaced(spec) &&
+                                            !(delete_duplicates(ddl, err) && try_stand_in(ddl, &added, err))))
         return false;
     if (added)
         return true;
@@ -276,11 +265,96 @@ static bool change_key(Ddl *ddl, const Table *previous, bool *inexact, Error *er
                         "The target's rows do not fit the new key: empty the table, then `relog refresh` it");
 }
 
-static bool alter(Ddl *ddl, const Table *previous, const Alteration *alteration, bool *inexact, Error *err)
+bool pg_target_restore_key(Target *base, const Table *shape, Error *err)
+{
+    Ddl ddl = ddl_for(base, shape);
+    char *stand_in = NULL;
+    bool added = false;
+    bool ok = find_stand_in(&ddl, &stand_in, err) &&
+              (!stand_in || !shape->key.count || try_primary_key(&ddl, &added, err)) &&
+              (!added || drop_stand_in(&ddl, stand_in, err));
+    free(stand_in);
+    ddl_free(&ddl);
+    return ok;
+}
+
+static void start_retype(Ddl *ddl, const Column *column)
+{
+    start_alter(ddl, "ALTER", column->name);
+    buffer_add_text(&ddl->sql, " TYPE ");
+    pg_add_column_type(&ddl->sql, ddl->shape, column);
+}
+
+/* The log does not say how the source converted its values. Where no cast can, a refresh brings them. */
+static bool convert_values(Ddl *ddl, const TableSpec *spec, const Column *column, bool *inexact, Error *err)
+{
+    static const char *const routes[] = {NULL, "::", "::text::"};
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        bool converted = false;
+        start_retype(ddl, column);
+        if (routes[i]) {
+            *inexact = true;
+            buffer_add_text(&ddl->sql, " USING ");
+            pg_add_name(&ddl->sql, column->name);
+            buffer_add_text(&ddl->sql, routes[i]);
+            pg_add_column_type(&ddl->sql, ddl->shape, column);
+        }
+        if (!attempt(ddl, &converted, err))
+            return false;
+        if (converted)
+            return true;
+    }
+    bool in_key = was_in_key(spec->previous, ddl->shape, column->name), keeps_own = false;
+    if (in_key && !rows_will_be_replaced(spec)) {
+        err->kind = ERROR_PERMANENT;
+        return error_remedy(err, "Give this key column its new type in the target yourself");
+    }
+    if ((in_key && !drop_key(ddl, spec->previous, &keeps_own, err)) || !allow_null(ddl, column->name, err))
+        return false;
+    start_retype(ddl, column);
+    /* Another key is made once its columns are there. */
+    return run(ddl, " USING NULL", err) &&
+           (!in_key || !table_same_key(spec->previous, ddl->shape) || change_key(ddl, spec, inexact, err));
+}
+
+static bool retype(Ddl *ddl, const TableSpec *spec, const Column *column, bool *inexact, Error *err)
+{
+    static const char query[] = "SELECT pg_catalog.format_type(atttypid, atttypmod), attgenerated <> '', "
+                                "pg_catalog.pg_get_expr(adbin, adrelid)"
+                                " FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_attrdef ON (adrelid, "
+                                "adnum) = (attrelid, attnum)"
+                                " WHERE attrelid = $1::regclass AND attname = $2";
+    PGresult *stored = pg_target_query(ddl->target, query, PG_PARAMS(ddl->table, column->name), err);
+    if (!stored)
+        return false;
+    ddl->sql.size = 0;
+    pg_add_column_type(&ddl->sql, ddl->shape, column);
+    bool same_type = PQntuples(stored) && text_equal(PQgetvalue(stored, 0, 0), buffer_string(&ddl->sql));
+    bool was_generated = PQntuples(stored) && pg_true(stored, 0, 1);
+    bool same_expression = was_generated && text_equal(PQgetvalue(stored, 0, 2), column->generated);
+    PQclear(stored);
+    if (is_generated(ddl->shape, column) && !same_expression) {
+        if (!was_generated)
+            return error_set(err, ERROR_PERMANENT,
+                             "it is generated in the source, and a plain column here") ||
+                   error_remedy(err, "Drop or rename the target's column");
+        /* It holds nothing of its own, and before 17 there is no other way. */
+        start_alter(ddl, "DROP", column->name);
+        return run(ddl, "", err) && add_column(ddl, column, inexact, err);
+    }
+    if (was_generated && !same_expression) {
+        start_alter(ddl, "ALTER", column->name);
+        if (!run(ddl, " DROP EXPRESSION", err))
+            return false;
+    }
+    return same_type || convert_values(ddl, spec, column, inexact, err);
+}
+
+static bool alter(Ddl *ddl, const TableSpec *spec, const Alteration *alteration, bool *inexact, Error *err)
 {
     switch (alteration->kind) {
     case ALTER_RENAME_TABLE:
-        return rename_table(ddl, previous, err);
+        return rename_table(ddl, spec->previous, err);
     case ALTER_RENAME_COLUMN:
         start_alter(ddl, "RENAME", alteration->name);
         buffer_add_text(&ddl->sql, " TO ");
@@ -289,11 +363,11 @@ static bool alter(Ddl *ddl, const Table *previous, const Alteration *alteration,
     case ALTER_ADD_COLUMN:
         return add_column(ddl, alteration->column, inexact, err);
     case ALTER_RETYPE:
-        return retype(ddl, alteration->column, inexact, err);
+        return retype(ddl, spec, alteration->column, inexact, err);
     case ALTER_ALLOW_NULL:
         return allow_null(ddl, alteration->name, err);
     default:
-        return change_key(ddl, previous, inexact, err);
+        return change_key(ddl, spec, inexact, err);
     }
 }
 
@@ -304,7 +378,7 @@ bool pg_target_alter(Target *base, const TableSpec *spec, const Alteration *alte
     /* A table cannot be altered while checks on it are deferred. */
     bool ok = pg_target_run(ddl.target, "SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED",
                             PG_NO_PARAMS, err) &&
-              alter(&ddl, spec->previous, alteration, inexact, err);
+              alter(&ddl, spec, alteration, inexact, err);
     ddl_free(&ddl);
     return ok;
 }

@@ -103,6 +103,7 @@ bool pg_target_apply(Target *base, TargetTable *table, RowSet set, uint64_t *aff
 bool pg_target_probe(Target *base, TargetTable *table, const Cell *row, bool *refused, Error *err);
 
 /* target_sweep.c */
+bool pg_target_plan_for_whole_tables(PgTarget *target, bool whole, Error *err);
 bool pg_target_truncate(Target *base, TargetTable *const *tables, size_t count, Error *err);
 bool pg_target_sweep(Target *base, TargetTable *table, uint64_t unmarked_by, Cell deleted_value, Error *err);
 bool pg_target_scan(Target *base, TargetTable *table, RowScope scope, RowVisitor visit, void *context,
@@ -114,6 +115,8 @@ bool pg_target_provide_types(Target *base, const TableSpec *spec, bool table_exi
 
 /* target_ddl.c */
 bool pg_target_create(Target *base, const TableSpec *spec, Error *err);
+/* After a refresh: a unique index that stood in for the primary key gives way to it. */
+bool pg_target_restore_key(Target *base, const Table *shape, Error *err);
 bool pg_target_alter(Target *base, const TableSpec *spec, const Alteration *alteration, bool *inexact,
                      Error *err);
 

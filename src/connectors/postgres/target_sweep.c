@@ -2,7 +2,7 @@
 #include "connectors/postgres/target_dialect.h"
 
 /* Marks have no index and no statistics, so a nested loop over them could take for ever. */
-static bool plan_for_whole_tables(PgTarget *target, bool whole, Error *err)
+bool pg_target_plan_for_whole_tables(PgTarget *target, bool whole, Error *err)
 {
     return pg_target_run(target,
                          whole ? "SET enable_seqscan = on; SET enable_nestloop = off"
@@ -42,9 +42,10 @@ bool pg_target_sweep(Target *base, TargetTable *table, uint64_t unmarked_by, Cel
         pg_add_literal(&sql, cell_slice(deleted_value));
     }
     pg_add_scope(&sql, table, (RowScope){.unmarked_by = unmarked_by});
-    bool ok = plan_for_whole_tables(target, true, err) &&
+    bool ok = pg_target_plan_for_whole_tables(target, true, err) &&
               pg_target_run(target, buffer_string(&sql), PG_NO_PARAMS, err) &&
-              plan_for_whole_tables(target, false, err);
+              pg_target_plan_for_whole_tables(target, false, err) &&
+              pg_target_restore_key(base, table->spec.shape, err);
     buffer_free(&sql);
     return ok;
 }
@@ -80,10 +81,10 @@ bool pg_target_scan(Target *base, TargetTable *table, RowScope scope, RowVisitor
     buffer_format(&sql, " FROM %s t", table->bound->only);
     pg_add_scope(&sql, table, scope);
     buffer_add_text(&sql, ") TO STDOUT");
-    bool ok = (!whole || plan_for_whole_tables(target, true, err)) &&
+    bool ok = (!whole || pg_target_plan_for_whole_tables(target, true, err)) &&
               pg_target_run(target, buffer_string(&sql), PG_NO_PARAMS, err) &&
               visit_rows(&target->session, width, visit, context, err) &&
-              (!whole || plan_for_whole_tables(target, false, err));
+              (!whole || pg_target_plan_for_whole_tables(target, false, err));
     buffer_free(&sql);
     return ok;
 }

@@ -78,24 +78,42 @@ static bool add_present_key(SqliteTarget *target, Buffer *sql, const char *name,
     return ok;
 }
 
-/* Gives `column` its new type or, if that is NULL, the table the shape's key. */
-static bool add_rebuild(SqliteTarget *target, Buffer *sql, const Table *shape, const char *name,
-                        const Column *column, Error *err)
+/* Makes the new table, in which `column` has its new type or, if that is NULL, the key is the shape's. */
+static bool create_rebuilt(SqliteTarget *target, const Table *shape, const char *name, const Column *column,
+                           Error *err)
 {
     static const char columns[] =
         "SELECT printf('\"%w\" %s%s%s', name, CASE WHEN name = ?2 COLLATE NOCASE THEN ?3 ELSE type END,"
         " CASE WHEN \"notnull\" THEN ' NOT NULL' END, ' DEFAULT ' || dflt_value) FROM pragma_table_xinfo(?1)";
+    Buffer sql = {0};
+    buffer_add_text(&sql, "CREATE TABLE relog_rebuilt (" MADE_BY_RELOG " ");
+    bool ok = add_results(target, &sql, columns,
+                          TEXTS(name, column ? column->name : NULL, column ? sqlite_type_of(column) : NULL),
+                          ", ", err) &&
+              (!column || add_present_key(target, &sql, name, err));
+    if (!column)
+        add_primary_key(&sql, shape);
+    buffer_add_byte(&sql, ')');
+    ok = ok && run_buffer(target, &sql, err);
+    buffer_free(&sql);
+    return ok;
+}
+
+/* Of rows that a refresh will replace, those that do not fit the new key are left behind. */
+static bool add_move(SqliteTarget *target, Buffer *sql, const TableSpec *spec, const char *name, Error *err)
+{
+    static const char integers_only[] =
+        "SELECT printf(' WHERE CAST(\"%w\" AS INTEGER) IS \"%w\"', name, name)"
+        " FROM pragma_table_xinfo('relog_rebuilt') WHERE pk GROUP BY NULL HAVING count(*) = 1 AND type = "
+        "'INTEGER'";
     static const char dependents[] = "SELECT sql || char(10) FROM sqlite_master WHERE tbl_name = ? COLLATE "
                                      "NOCASE AND type <> 'table' AND sql IS NOT NULL";
-    buffer_add_text(sql, "CREATE TABLE relog_rebuilt (" MADE_BY_RELOG " ");
-    if (!add_results(target, sql, columns,
-                     TEXTS(name, column ? column->name : NULL, column ? sqlite_type_of(column) : NULL), ", ",
-                     err) ||
-        (column && !add_present_key(target, sql, name, err)))
+    const Table *shape = spec->shape;
+    bool lenient = rows_will_be_replaced(spec);
+    buffer_add_text(sql, lenient ? "INSERT OR IGNORE" : "INSERT");
+    add_table(sql, " INTO relog_rebuilt SELECT * FROM ", shape);
+    if (lenient && !add_results(target, sql, integers_only, NULL, "", err))
         return false;
-    if (!column)
-        add_primary_key(sql, shape);
-    add_table(sql, "); INSERT INTO relog_rebuilt SELECT * FROM ", shape);
     add_table(sql, "; DROP TABLE ", shape);
     /* The legacy way does not stumble over views whose table is missing for the moment. */
     add_table(sql, "; PRAGMA legacy_alter_table = ON; ALTER TABLE relog_rebuilt RENAME TO ", shape);
@@ -103,19 +121,20 @@ static bool add_rebuild(SqliteTarget *target, Buffer *sql, const Table *shape, c
     return add_results(target, sql, dependents, TEXTS(name), ";", err);
 }
 
-static bool rebuild(SqliteTarget *target, const Table *shape, const Column *column, Error *err)
+static bool rebuild(SqliteTarget *target, const TableSpec *spec, const Column *column, Error *err)
 {
     static const char needed[] =
         "SELECT 1 FROM sqlite_master WHERE name = ?1 COLLATE NOCASE AND instr(sql, '" MADE_BY_RELOG "')"
         " AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1)"
         "  WHERE hidden OR (name = ?2 COLLATE NOCASE AND type = ?3))";
-    char *name = sqlite_table_name(shape);
+    char *name = sqlite_table_name(spec->shape);
     Buffer answer = {0}, sql = {0};
-    bool ok = add_results(target, &answer, needed,
-                          TEXTS(name, column ? column->name : NULL, column ? sqlite_type_of(column) : NULL),
-                          "", err) &&
-              (answer.size == 0 ||
-               (add_rebuild(target, &sql, shape, name, column, err) && run_buffer(target, &sql, err)));
+    bool ok =
+        add_results(target, &answer, needed,
+                    TEXTS(name, column ? column->name : NULL, column ? sqlite_type_of(column) : NULL), "",
+                    err) &&
+        (answer.size == 0 || (create_rebuilt(target, spec->shape, name, column, err) &&
+                              add_move(target, &sql, spec, name, err) && run_buffer(target, &sql, err)));
     buffer_free(&answer);
     buffer_free(&sql);
     free(name);
@@ -168,7 +187,7 @@ bool sqlite_alter(Target *base, const TableSpec *spec, const Alteration *alterat
         return add_column(target, spec->shape, alteration->column, err);
     case ALTER_RETYPE:
     case ALTER_KEY:
-        return rebuild(target, spec->shape, alteration->column, err);
+        return rebuild(target, spec, alteration->column, err);
     default: /* only the table's owner can have declared NOT NULL, and an insert that breaks it is refused */
         return true;
     }

@@ -1,5 +1,7 @@
 #include "connectors/postgres/source/admit.h"
 
+#include "connectors/postgres/source/exclusion.h"
+
 static bool named_exactly(const PgOptions *options, const PgListed *listed)
 {
     Patterns include = options->settings->tables.include;
@@ -57,22 +59,12 @@ void pg_admit_listed(const PgOptions *options, const PgPublication *publication,
     }
 }
 
-static const char *excluded_key_column(const PgOptions *options, const Table *table)
-{
-    for (size_t i = 0; i < table->key.count; i++) {
-        const char *name = table->columns.items[table->key.items[i]].name;
-        if (patterns_match_column(options->settings->exclude_columns, table->schema, table->name, name))
-            return name;
-    }
-    return NULL;
-}
-
 void pg_admit_described(const PgOptions *options, const PgDescription *description, const char *user,
                         PgAdmission *admission)
 {
     const PgListed *listed = &description->listed;
     TableLabel label = table_label(description->table);
-    const char *excluded = excluded_key_column(options, description->table);
+    const char *excluded = pg_excluded_key_column(description);
     bool captured = !options->settings->refresh_only, keyless = captured && !description->has_identity;
     bool inserts_only = keyless && options->keyless == KEYLESS_INSERTS_ONLY;
     Error *why = &admission->why;

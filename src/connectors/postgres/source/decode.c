@@ -103,7 +103,7 @@ static void read_row(const PgRelation *relation, Decoder *in, Cell *row)
 static void read_old_row(const PgRelation *relation, bool tagged_whole, Decoder *in)
 {
     read_row(relation, in, relation->before);
-    if (relation->partitioned ? relation->full_identity : tagged_whole)
+    if (relation->notes.partitioned ? relation->notes.full_identity : tagged_whole)
         return;
     for (size_t i = 0; i < relation->table->columns.count; i++)
         if (!table_is_key(relation->table, i))
@@ -114,6 +114,9 @@ static void read_old_row(const PgRelation *relation, bool tagged_whole, Decoder 
 static bool is_usable(const Change *change)
 {
     const Table *table = change->table;
+    for (size_t i = 0; change->after && i < table->key.count; i++)
+        if (change->after[table->key.items[i]].state == CELL_NULL)
+            return false;
     if (change->op == OP_INSERT)
         return cells_complete(change->after, table->columns.count);
     if (!table->key.count)
@@ -155,7 +158,13 @@ static bool change_row(Source *self, Operation op, Decoder *in, Error *err)
     for (size_t i = 0; change.before && change.after && i < table->columns.count; i++)
         if (relation->after[i].state == CELL_ABSENT)
             relation->after[i] = relation->before[i];
-    return is_usable(&change) ? log_one(self, &change, err) : pg_relation_distrust(self, relation, err);
+    if (!is_usable(&change))
+        return pg_relation_distrust(self, relation, err);
+    if ((change.before && !pg_relation_admit(self, relation, change.before, err)) ||
+        (change.after && !pg_relation_admit(self, relation, change.after, err)))
+        return false;
+    change.table = relation->table;
+    return log_one(self, &change, err);
 }
 
 static bool truncate_tables(Source *self, Decoder *in, Error *err)
@@ -188,6 +197,8 @@ static bool dispatch(Source *self, char kind, Decoder *in, Error *err)
     case 'D':
     case 'T':
         self->transaction.has_changes = true;
+        if (self->transaction.repeated || kind == 'T')
+            self->last_described = 0;
         if (self->transaction.repeated)
             return true;
         return kind == 'T' ? truncate_tables(self, in, err)

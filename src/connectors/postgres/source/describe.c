@@ -1,9 +1,11 @@
 #include "connectors/postgres/source/describe.h"
 
+#include "connectors/postgres/source/exclusion.h"
 #include "connectors/postgres/source/types.h"
 
 #define TREE_SQL                                                                                             \
-    "WITH RECURSIVE tree(oid) AS (SELECT $1::oid UNION ALL SELECT i.inhrelid FROM tree"                      \
+    "WITH RECURSIVE tree(oid, attachment) AS (SELECT $1::oid, 0::bigint UNION ALL"                           \
+    " SELECT i.inhrelid, attachment + i.xmin::text::bigint FROM tree"                                        \
     " JOIN pg_class p ON p.oid = tree.oid AND p.relkind = 'p' JOIN pg_inherits i ON i.inhparent = p.oid)"
 
 /* The index that names a row of `c`: that of its replica identity, or else its primary key. */
@@ -52,10 +54,10 @@ static const char storage_sql[] =
              "  c.relispartition AND NOT EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute s ON "
              "s.attrelid = a.attrelid"
              "   WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND s.attnum = -1"
-             "    AND a.xmin = s.xmin AND a.cmin = s.cmin)"
+             "    AND a.xmin = s.xmin AND a.cmin = s.cmin), attachment"
              " FROM tree JOIN pg_class c ON c.oid = tree.oid" KEY_INDEX_SQL " ORDER BY c.oid";
 
-enum { STORAGE_OID, STORAGE_NAME, HAS_PARTITIONS, FILENODE, IDENTITY, KEY_NAMES, ATTACHED };
+enum { STORAGE_OID, STORAGE_NAME, HAS_PARTITIONS, FILENODE, IDENTITY, KEY_NAMES, ATTACHED, ATTACHMENT };
 
 static void read_key(const PGresult *rows, PgDescription *self)
 {
@@ -153,22 +155,13 @@ static void read_identity(const PGresult *rows, PgDescription *self)
         table->columns.items[i].old_value_logged = self->notes.full_identity || table_is_key(table, i);
 }
 
-static bool has_storage(const PgTableNotes *notes, uint32_t oid)
-{
-    for (size_t i = 0; i < notes->storage_count; i++)
-        if (notes->storage[i].oid == oid)
-            return true;
-    return false;
-}
-
-static bool read_storage(PgSession *session, const char *oid, const Table *known, PgDescription *self,
+static bool read_storage(PgSession *session, const char *oid, const PgTableNotes *before, PgDescription *self,
                          Error *err)
 {
     PGresult *rows = pg_query(session, storage_sql, PG_PARAMS(oid), err);
     if (!rows)
         return false;
     Arena *arena = &self->table->arena;
-    PgTableNotes before = known ? pg_notes_of(known, arena) : (PgTableNotes){0};
     self->notes.storage = arena_zero(arena, (size_t)PQntuples(rows), sizeof(PgStorage));
     self->brings_rows = arena_zero(arena, (size_t)PQntuples(rows), sizeof(bool));
     bool ok = true;
@@ -176,8 +169,9 @@ static bool read_storage(PgSession *session, const char *oid, const Table *known
         if (pg_true(rows, row, HAS_PARTITIONS))
             continue;
         PgStorage storage = {(uint32_t)pg_number(rows, row, STORAGE_OID),
-                             (uint32_t)pg_number(rows, row, FILENODE)};
-        if (known && pg_true(rows, row, ATTACHED) && !has_storage(&before, storage.oid)) {
+                             (uint32_t)pg_number(rows, row, FILENODE),
+                             (uint32_t)pg_number(rows, row, ATTACHMENT)};
+        if (before->oid && pg_true(rows, row, ATTACHED) && !pg_storage_of(before, storage.oid)) {
             PGresult *size = pg_query(session, "SELECT pg_relation_size($1::oid) > 0",
                                       PG_PARAMS(PQgetvalue(rows, row, STORAGE_OID)), err);
             ok = size != NULL;
@@ -213,9 +207,12 @@ static bool describe(PgSession *session, const PgOptions *options, uint32_t oid,
                                  .fingerprint = listed->fingerprint,
                                  .membership = listed->membership};
     const char *oid_text = arena_format(&table->arena, "%u", oid);
+    PgTableNotes before = known ? pg_notes_of(known, &table->arena) : (PgTableNotes){0};
     if (!read_columns(session, options, oid_text, self, err) ||
-        !read_storage(session, oid_text, known, self, err))
+        !pg_describe_labels(session, table, &self->notes, err) ||
+        !read_storage(session, oid_text, &before, self, err))
         return false;
+    pg_exclude(options, &before, self);
     table->inserts_only =
         listed->published == PUBLISHED_INSERTS ||
         (listed->published == PUBLISHED_ALL && !options->own_publication && !self->has_identity);

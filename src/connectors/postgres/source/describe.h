@@ -21,7 +21,8 @@ typedef struct {
 } PgDescription;
 
 /* From one snapshot: its own, or that of the session's open transaction. `description->table` is NULL if the
- * table is gone. Partitions that `known` has, if it is not NULL, are not looked into. */
+ * table is gone. `known` is its last definition, or NULL: its partitions are not looked into, and its
+ * excluded columns stay so. */
 bool pg_describe(PgSession *session, const PgOptions *options, uint32_t oid, const Table *known,
                  PgDescription *description, Error *err);
 void pg_description_free(PgDescription *description);

@@ -9,6 +9,7 @@ typedef struct {
     PgTableNotes before;
     const PgDescription *now;
     PgDescription *result;
+    bool names_are_present; /* they fit the catalog's columns, and not the previous definition's */
 } Pieces;
 
 /* A partitioned table's own identity says nothing of its partitions', and a full one names no key. */
@@ -48,12 +49,16 @@ bool pg_logged_matches(const PgLoggedTable *logged, const Table *table, const Pg
     return !tells_key(logged, table, notes) || has_logged_key(logged, table);
 }
 
-static const PgColumnNote *note_named(const PgTableNotes *notes, const char *name)
+static bool has_in_order(const PgTableNotes *notes, const PgLoggedTable *logged)
 {
-    for (size_t i = 0; i < notes->column_count; i++)
-        if (text_equal(notes->columns[i].name, name))
-            return &notes->columns[i];
-    return NULL;
+    uint32_t last_id = 0;
+    for (size_t i = 0; i < logged->column_count; i++) {
+        const PgColumnNote *note = pg_column_named(notes, logged->columns[i].name);
+        if (!note || note->id <= last_id)
+            return false;
+        last_id = note->id;
+    }
+    return true;
 }
 
 static bool is_logged(const PgLoggedTable *logged, const char *name)
@@ -74,9 +79,10 @@ static const Column *column_of_id(const Table *table, uint32_t id)
  * taken for the vanished column in its place, if that has its type, and otherwise for a new one. */
 static const PgColumnNote *identify(Pieces *self, const PgLoggedColumn *column, uint32_t last_id)
 {
-    const PgColumnNote *note = note_named(&self->before, column->name);
-    if (!note)
-        note = note_named(&self->now->notes, column->name);
+    const PgColumnNote *old = pg_column_named(&self->before, column->name);
+    const PgColumnNote *note =
+        old && !self->names_are_present ? old : pg_column_named(&self->now->notes, column->name);
+    self->result->uncertain |= old && note && old->id != note->id;
     if (note && note->id > last_id)
         return note;
     self->result->uncertain = true;
@@ -133,13 +139,33 @@ static void piece_key(Pieces *self)
     }
 }
 
+/* A rewrite that this point may be past. One that gave a column a later type calls for its refresh when the
+ * stream gets there, and until then matters only to the columns that rows are found by. */
+static bool may_be_rewritten(const Pieces *self)
+{
+    const PgTableNotes *notes = &self->result->notes, *now = &self->now->notes;
+    const Table *table = self->result->table;
+    if (!pg_rewritten(&self->before, now))
+        return false;
+    for (size_t i = 0; i < notes->column_count; i++) {
+        const PgColumnNote *note = &notes->columns[i], *present = pg_column_of_id(now, note->id);
+        bool finds_rows = !table->key.count || table_is_key(table, i);
+        if (present ? present->version != note->version &&
+                          (finds_rows || same_type(present, &self->logged->columns[i]))
+                    : finds_rows)
+            return true;
+    }
+    return false;
+}
+
 bool pg_describe_historic(PgSession *session, const PgLoggedTable *logged, const Table *previous,
                           const PgDescription *now, PgDescription *description, Error *err)
 {
     Table *table = table_new();
-    Pieces self = {logged, previous ? previous : now->table, now->notes, now, description};
+    Pieces self = {logged, previous ? previous : now->table, now->notes, now, description, false};
     if (previous)
         self.before = pg_notes_of(previous, &table->arena);
+    self.names_are_present = !has_in_order(&self.before, logged) && has_in_order(&now->notes, logged);
     table->schema = arena_string(&table->arena, self.base->schema);
     table->name = arena_string(&table->arena, self.base->name);
     table->engine = "postgres";
@@ -152,14 +178,17 @@ bool pg_describe_historic(PgSession *session, const PgLoggedTable *logged, const
     notes->fingerprint = "";
     notes->full_identity = notes->partitioned ? notes->full_identity : logged->full_identity;
     notes->columns = arena_zero(&table->arena, logged->column_count, sizeof *notes->columns);
-    notes->column_count = 0;
+    notes->column_count = notes->exclusion_count = 0;
     for (size_t i = 0; i < logged->column_count; i++)
         piece_column(&self, &logged->columns[i]);
     piece_key(&self);
     for (size_t i = 0; i < self.base->computed.count; i++)
         if (!is_logged(logged, self.base->computed.items[i].name))
             ARRAY_PUSH(table->computed, column_copy(table, &self.base->computed.items[i]));
-    /* Rows may have been rewritten or partitions changed before this point, and only a refresh can tell. */
-    description->uncertain |= previous && now->table && pg_rewritten(&self.before, &now->notes);
-    return pg_describe_types(session, notes->columns, table->columns.items, table->columns.count, table, err);
+    /* Nothing tells what was done to a table that is gone, so its changes must not count on their rows. */
+    description->uncertain |=
+        previous && (!now->table || may_be_rewritten(&self) || pg_partitions_changed_rows(&self.before, now));
+    return pg_describe_types(session, notes->columns, table->columns.items, table->columns.count, table,
+                             err) &&
+           pg_describe_labels(session, table, notes, err);
 }

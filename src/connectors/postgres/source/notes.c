@@ -24,6 +24,20 @@ void pg_notes_store(const PgTableNotes *notes, Table *table)
         encode_number(&out, notes->storage[i].oid);
         encode_number(&out, notes->storage[i].filenode);
     }
+    for (size_t i = 0; i < notes->storage_count; i++)
+        encode_number(&out, notes->storage[i].attachment);
+    encode_number(&out, notes->label_count);
+    for (size_t i = 0; i < notes->label_count; i++) {
+        encode_number(&out, notes->labels[i].oid);
+        encode_number(&out, notes->labels[i].type_oid);
+        encode_number(&out, notes->labels[i].native_type);
+        encode_text(&out, notes->labels[i].text);
+    }
+    encode_number(&out, notes->exclusion_count);
+    for (size_t i = 0; i < notes->exclusion_count; i++) {
+        encode_number(&out, notes->exclusions[i].column_id);
+        encode_text(&out, notes->exclusions[i].pattern);
+    }
     table->source_state = arena_slice(&table->arena, buffer_slice(&out));
     buffer_free(&out);
 }
@@ -54,7 +68,47 @@ PgTableNotes pg_notes_of(const Table *table, Arena *arena)
         notes.storage[i].oid = (uint32_t)decode_number(&in);
         notes.storage[i].filenode = (uint32_t)decode_number(&in);
     }
+    for (size_t i = 0; i < notes.storage_count; i++)
+        notes.storage[i].attachment = (uint32_t)decode_number(&in);
+    notes.label_count = decode_count(&in);
+    notes.labels = arena_zero(arena, notes.label_count, sizeof *notes.labels);
+    for (size_t i = 0; i < notes.label_count; i++) {
+        notes.labels[i].oid = (uint32_t)decode_number(&in);
+        notes.labels[i].type_oid = (uint32_t)decode_number(&in);
+        notes.labels[i].native_type = (uint32_t)decode_number(&in);
+        notes.labels[i].text = arena_text(arena, decode_bytes(&in));
+    }
+    notes.exclusion_count = decode_count(&in);
+    notes.exclusions = arena_zero(arena, notes.exclusion_count, sizeof *notes.exclusions);
+    for (size_t i = 0; i < notes.exclusion_count; i++) {
+        notes.exclusions[i].column_id = (uint32_t)decode_number(&in);
+        notes.exclusions[i].pattern = arena_text(arena, decode_bytes(&in));
+    }
     return notes;
+}
+
+const PgColumnNote *pg_column_named(const PgTableNotes *notes, const char *name)
+{
+    for (size_t i = 0; i < notes->column_count; i++)
+        if (text_equal(notes->columns[i].name, name))
+            return &notes->columns[i];
+    return NULL;
+}
+
+const PgColumnNote *pg_column_of_id(const PgTableNotes *notes, uint32_t id)
+{
+    for (size_t i = 0; i < notes->column_count; i++)
+        if (notes->columns[i].id == id)
+            return &notes->columns[i];
+    return NULL;
+}
+
+const PgStorage *pg_storage_of(const PgTableNotes *notes, uint32_t oid)
+{
+    for (size_t i = 0; i < notes->storage_count; i++)
+        if (notes->storage[i].oid == oid)
+            return &notes->storage[i];
+    return NULL;
 }
 
 uint32_t pg_table_oid(const Table *table)

@@ -15,7 +15,20 @@ typedef struct {
 /* The table itself, or each partition that holds rows. */
 typedef struct {
     uint32_t oid, filenode;
+    uint32_t attachment; /* changes when the partition, or one above it, is attached again */
 } PgStorage;
+
+/* Of an enum that the table uses. */
+typedef struct {
+    uint32_t oid, type_oid;
+    uint32_t native_type; /* the enum's index in the table's `native_types` */
+    const char *text;
+} PgLabel;
+
+typedef struct {
+    uint32_t column_id;
+    const char *pattern; /* of `exclude_columns`; "" for a column that is left out in doubt */
+} PgExclusion;
 
 /* Its parts live in the arena that it was made in. */
 typedef struct {
@@ -30,11 +43,19 @@ typedef struct {
     size_t column_count;
     PgStorage *storage; /* by oid */
     size_t storage_count;
+    PgLabel *labels;
+    size_t label_count;
+    PgExclusion *exclusions;
+    size_t exclusion_count;
 } PgTableNotes;
 
 void pg_notes_store(const PgTableNotes *notes, Table *table);
 PgTableNotes pg_notes_of(const Table *table, Arena *arena);
 uint32_t pg_table_oid(const Table *table);
+/* Each is NULL if there is none. */
+const PgColumnNote *pg_column_named(const PgTableNotes *notes, const char *name);
+const PgColumnNote *pg_column_of_id(const PgTableNotes *notes, uint32_t id);
+const PgStorage *pg_storage_of(const PgTableNotes *notes, uint32_t oid);
 
 typedef struct {
     uint64_t lsn;        /* every transaction that committed before it is in the change log */

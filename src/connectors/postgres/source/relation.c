@@ -1,5 +1,6 @@
 /* Ties the stream's descriptions of tables to the change log's definitions. */
 #include "connectors/postgres/source/evolve.h"
+#include "connectors/postgres/source/exclusion.h"
 #include "connectors/postgres/source/snapshot.h"
 #include "connectors/postgres/source/state.h"
 #include "connectors/postgres/source/types.h"
@@ -23,7 +24,9 @@ bool pg_relation_read(Source *self, Decoder *in, Error *err)
     PgRelation *relation = entry->value;
     table_release(relation->table);
     arena_free(&relation->arena);
+    arena_free(&relation->notes_arena);
     *relation = (PgRelation){.logged.oid = oid};
+    self->last_described = oid;
     PgLoggedTable *logged = &relation->logged;
     decode_string(in); /* the names; a rename is a survey's to find */
     decode_string(in);
@@ -38,9 +41,18 @@ bool pg_relation_read(Source *self, Decoder *in, Error *err)
         column->typmod = (int32_t)pg_decode_integer(in, 4);
     }
     relation->places = arena_zero(&relation->arena, logged->column_count, sizeof *relation->places);
+    relation->enum_oids = arena_zero(&relation->arena, logged->column_count, sizeof *relation->enum_oids);
     relation->before = arena_zero(&relation->arena, logged->column_count + 1, sizeof(Cell));
     relation->after = arena_zero(&relation->arena, logged->column_count + 1, sizeof(Cell));
     return !in->failed || error_set(err, ERROR_PERMANENT, "the server's description of a table is cut short");
+}
+
+static bool is_enum(const PgTableNotes *notes, uint32_t type_oid)
+{
+    for (size_t i = 0; i < notes->label_count; i++)
+        if (notes->labels[i].type_oid == type_oid)
+            return true;
+    return false;
 }
 
 static void bind(PgRelation *relation, const Table *table)
@@ -51,15 +63,17 @@ static void bind(PgRelation *relation, const Table *table)
     relation->has_enums = false;
     if (!table)
         return;
-    Arena arena = {0};
-    PgTableNotes notes = pg_notes_of(table, &arena);
-    relation->partitioned = notes.partitioned;
-    relation->full_identity = notes.full_identity;
-    for (size_t i = 0; i < notes.column_count; i++)
-        relation->places[i] = table_find_column_id(table, notes.columns[i].id);
+    arena_reset(&relation->notes_arena);
+    relation->notes = pg_notes_of(table, &relation->notes_arena);
+    const PgTableNotes *notes = &relation->notes;
+    for (size_t i = 0; i < notes->column_count; i++) {
+        int place = relation->places[i] = table_find_column_id(table, notes->columns[i].id);
+        if (place >= 0)
+            relation->enum_oids[place] =
+                is_enum(notes, notes->columns[i].type_oid) ? notes->columns[i].type_oid : 0;
+    }
     for (size_t i = 0; i < table->native_types.count; i++)
         relation->has_enums |= table->native_types.items[i].kind == NATIVE_ENUM;
-    arena_free(&arena);
 }
 
 /* Takes over `table`. */
@@ -82,8 +96,7 @@ static bool still_holds(Source *self, const PgRelation *relation, const Table *p
     PgListing listing = {0};
     *holds = pg_logged_matches(&relation->logged, previous, &notes);
     bool ok = !*holds || pg_list_tables(&self->catalog, &self->options, notes.oid, &arena, &listing, err);
-    if (listing.count)
-        *holds = text_equal(listing.items[0].fingerprint, notes.fingerprint);
+    *holds = listing.count && text_equal(listing.items[0].fingerprint, notes.fingerprint);
     arena_free(&arena);
     return ok;
 }
@@ -128,6 +141,19 @@ static bool free_name(Source *self, const Table *table, Error *err)
     return true;
 }
 
+static Table *next_definition(Source *self, const Table *previous, const PgDescription *now,
+                              PgDescription *description, Error *err)
+{
+    PgTableNotes before = previous ? pg_notes_of(previous, &description->table->arena) : now->notes;
+    pg_exclude(&self->options, &before, description);
+    if (description != now)
+        pg_exclude(&self->options, &now->notes, description);
+    if (previous && pg_excluded_key_column(description))
+        return pg_dropped_definition(previous);
+    pg_exclude_doubtful(&before, now, description);
+    return pg_next_definition(&self->catalog, previous, description, err);
+}
+
 static bool redefine(Source *self, const PgRelation *relation, const Table *previous, PgDescription *now,
                      Error *err)
 {
@@ -142,9 +168,7 @@ static bool redefine(Source *self, const PgRelation *relation, const Table *prev
     PgDescription historic = {0};
     bool exact = now->table && pg_logged_matches(&relation->logged, now->table, &now->notes);
     bool ok = exact || pg_describe_historic(&self->catalog, &relation->logged, previous, now, &historic, err);
-    Table *next =
-        ok ? pg_next_definition(&self->catalog, &self->options, previous, exact ? now : &historic, err)
-           : NULL;
+    Table *next = ok ? next_definition(self, previous, now, exact ? now : &historic, err) : NULL;
     pg_description_free(&historic);
     return next && define(self, next, err);
 }
@@ -157,7 +181,8 @@ static bool resolve(Source *self, PgRelation *relation, Error *err)
     if (!await_visibility(self, err) || (previous && !still_holds(self, relation, previous, &holds, err)))
         return false;
     PgDescription now = {0};
-    bool ok = holds || (pg_describe(&self->catalog, &self->options, oid, previous, &now, err) &&
+    const Table *last = pg_find_last_table(pg_logged_tables(self), oid);
+    bool ok = holds || (pg_describe(&self->catalog, &self->options, oid, last, &now, err) &&
                         redefine(self, relation, previous, &now, err));
     pg_description_free(&now);
     if (ok)
@@ -195,7 +220,67 @@ PgRelation *pg_relation_resolve(Source *self, uint32_t oid, Error *err)
     if (relation->has_enums && self->transaction.commit_lsn >= self->types_checked_lsn &&
         !check_types(self, err))
         return NULL;
-    return relation->resolved || resolve(self, relation, err) ? relation : NULL;
+    uint32_t partition = self->last_described;
+    self->last_described = 0;
+    if (!relation->resolved && !resolve(self, relation, err))
+        return NULL;
+    /* A partition is described just before its first change. This one has come and gone, with its rows. */
+    bool unknown = partition && partition != oid && relation->table && relation->notes.partitioned &&
+                   !pg_storage_of(&relation->notes, partition);
+    return !unknown || pg_relation_distrust(self, relation, err) ? relation : NULL;
+}
+
+/* NULL if the enum has that label, or else any that it does have. */
+static const PgLabel *lacks_label(const PgTableNotes *notes, uint32_t type_oid, Slice text)
+{
+    const PgLabel *other = NULL;
+    for (const PgLabel *label = notes->labels; label < notes->labels + notes->label_count; label++) {
+        if (label->type_oid != type_oid)
+            continue;
+        if (slice_equal(slice_of(label->text), text))
+            return NULL;
+        other = label;
+    }
+    return other;
+}
+
+/* The label has been renamed since, and so have the values of the rows. */
+static void restore_label(Table *table, PgTableNotes *notes, const PgLabel *sibling, Slice text)
+{
+    NativeType *type = &table->native_types.items[sibling->native_type];
+    const char **parts = (const char **)arena_zero(&table->arena, type->part_count + 1, sizeof *parts);
+    PgLabel *labels = arena_zero(&table->arena, notes->label_count + 1, sizeof *labels);
+    memcpy((void *)parts, (const void *)type->parts, type->part_count * sizeof *parts);
+    memcpy(labels, notes->labels, notes->label_count * sizeof *labels);
+    const char *label = parts[type->part_count++] = arena_text(&table->arena, text);
+    labels[notes->label_count++] = (PgLabel){0, sibling->type_oid, sibling->native_type, label};
+    type->parts = parts;
+    notes->labels = labels;
+    table->generation++;
+}
+
+bool pg_relation_admit(Source *self, PgRelation *relation, const Cell *row, Error *err)
+{
+    for (size_t i = 0; i < relation->table->columns.count; i++) {
+        const PgLabel *sibling =
+            relation->enum_oids[i] && row[i].state == CELL_VALUE
+                ? lacks_label(&relation->notes, relation->enum_oids[i], cell_slice(row[i]))
+                : NULL;
+        if (!sibling && (row[i].state != CELL_NULL || !relation->table->columns.items[i].not_null))
+            continue;
+        Table *next = table_copy(relation->table);
+        PgTableNotes notes = relation->notes;
+        if (sibling)
+            restore_label(next, &notes, sibling, cell_slice(row[i]));
+        else
+            next->columns.items[i].not_null = false;
+        notes.fingerprint = "";
+        pg_notes_store(&notes, next);
+        bind(relation, next);
+        if (!define(self, next, err))
+            return false;
+    }
+    return true;
 }
 
 bool pg_relation_distrust(Source *self, PgRelation *relation, Error *err)
@@ -224,6 +309,7 @@ void pg_relations_free(Source *self)
         PgRelation *relation = self->relations.entries.items[i].value;
         table_release(relation->table);
         arena_free(&relation->arena);
+        arena_free(&relation->notes_arena);
         free(relation);
     }
     map_free(&self->relations);

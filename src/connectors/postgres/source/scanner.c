@@ -91,7 +91,7 @@ static bool check_definition(Scanner *self, const Table *table, uint32_t oid, bo
         if (!pg_describe(&self->session, &self->options, oid, table, description, err))
             return false;
     }
-    Table *now = description->table ? pg_evolve(&self->options, table, description, 0) : NULL;
+    Table *now = description->table ? pg_evolve(table, description, 0) : NULL;
     *postponed = !now || !table_same_definition(now, table);
     table_release(now);
     return true;

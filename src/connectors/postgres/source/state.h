@@ -14,9 +14,11 @@ typedef struct {
     const Table *table; /* retained; NULL if it is not captured */
     int *places;        /* for each logged column its index in `table`, or -1 */
     Cell *before, *after;
-    bool partitioned, full_identity, has_enums;
+    PgTableNotes notes;  /* of `table` */
+    uint32_t *enum_oids; /* for each of its columns, the enum that is its type, or 0 */
+    bool has_enums;
     bool distrusted; /* a refresh has been called for, because a change could not be used */
-    Arena arena;
+    Arena arena, notes_arena;
 } PgRelation;
 
 typedef struct {
@@ -56,7 +58,8 @@ struct Source {
     bool catching_up; /* the server is resending what precedes `position` */
     bool awaits_last; /* and the last transaction with changes has yet to come again */
 
-    Map relations; /* PgRelation by oid */
+    Map relations;           /* PgRelation by oid */
+    uint32_t last_described; /* the oid, until the next change */
     uint64_t types_checked_lsn;
     char types_fingerprint[40];
 
@@ -85,6 +88,9 @@ bool pg_log_begin(Source *self, Error *err);
 bool pg_relation_read(Source *self, Decoder *in, Error *err);
 /* Inside a transaction, which gains the table's new definition if there is one. */
 PgRelation *pg_relation_resolve(Source *self, uint32_t oid, Error *err);
+/* A definition from the catalog can be ahead of the stream. This widens it to admit the row, which is in the
+ * order of the relation's table and has no NULL in its key. */
+bool pg_relation_admit(Source *self, PgRelation *relation, const Cell *row, Error *err);
 bool pg_relation_distrust(Source *self, PgRelation *relation, Error *err);
 /* After the change log's tables have changed. */
 void pg_relations_review(Source *self);

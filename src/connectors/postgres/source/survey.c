@@ -17,8 +17,8 @@ typedef struct {
     size_t keyless_count;
 } Surveyor;
 
-Table *pg_next_definition(PgSession *session, const PgOptions *options, const Table *previous,
-                          const PgDescription *description, Error *err)
+Table *pg_next_definition(PgSession *session, const Table *previous, const PgDescription *description,
+                          Error *err)
 {
     uint64_t first_xid = 0;
     if (description->notes.membership && pg_newly_published(previous, description)) {
@@ -28,7 +28,7 @@ Table *pg_next_definition(PgSession *session, const PgOptions *options, const Ta
         first_xid = (uint64_t)pg_number(result, 0, 0);
         PQclear(result);
     }
-    return pg_evolve(options, previous, description, first_xid);
+    return pg_evolve(previous, description, first_xid);
 }
 
 Table *pg_dropped_definition(const Table *table)
@@ -38,14 +38,20 @@ Table *pg_dropped_definition(const Table *table)
     return dropped;
 }
 
-const Table *pg_find_table(const Catalog *catalog, uint32_t oid)
+const Table *pg_find_last_table(const Catalog *catalog, uint32_t oid)
 {
     for (size_t i = catalog->tables.count; i-- > 0;) {
         const Table *table = catalog->tables.items[i];
-        if (table && !table->dropped && pg_table_oid(table) == oid)
+        if (table && pg_table_oid(table) == oid)
             return table;
     }
     return NULL;
+}
+
+const Table *pg_find_table(const Catalog *catalog, uint32_t oid)
+{
+    const Table *table = pg_find_last_table(catalog, oid);
+    return table && !table->dropped ? table : NULL;
 }
 
 static void add_change(Surveyor *self, const Table *previous, Table *next)
@@ -87,11 +93,12 @@ static bool publish(Surveyor *self, const PgListed *listed, const PgDescription 
     return true;
 }
 
-static bool judge(Surveyor *self, const PgListed *listed, const Table *previous, PgAdmission *admission,
+static bool judge(Surveyor *self, const PgListed *listed, const Table *known, PgAdmission *admission,
                   PgDescription *description, Error *err)
 {
+    const Table *previous = known && !known->dropped ? known : NULL;
     if (admission->verdict == ADMIT_YES) {
-        if (!pg_describe(self->session, self->options, listed->oid, previous, description, err))
+        if (!pg_describe(self->session, self->options, listed->oid, known, description, err))
             return false;
         if (!description->table)
             return true;
@@ -114,16 +121,15 @@ static bool judge(Surveyor *self, const PgListed *listed, const Table *previous,
     if (altered) {
         uint32_t oid = listed->oid;
         pg_description_free(description);
-        if (!pg_describe(self->session, self->options, oid, previous, description, err))
+        if (!pg_describe(self->session, self->options, oid, known, description, err))
             return false;
         if (!description->table)
             return true;
     }
     /* A new slot waits for all open writers, and looking must not use up transaction ids. */
     bool no_old_writers = !self->request->alter || (self->request->first_run && self->options->own_slot);
-    Table *next = no_old_writers
-                      ? pg_evolve(self->options, previous, description, 0)
-                      : pg_next_definition(self->session, self->options, previous, description, err);
+    Table *next = no_old_writers ? pg_evolve(previous, description, 0)
+                                 : pg_next_definition(self->session, previous, description, err);
     if (next)
         add_change(self, previous, next);
     return next != NULL;
@@ -159,7 +165,7 @@ static bool visit(Surveyor *self, const PgListed *listed, Error *err)
     if (admission.verdict == ADMIT_YES && previous && is_unchanged(self, previous, listed))
         return true;
     PgDescription description = {0};
-    bool ok = judge(self, listed, previous, &admission, &description, err);
+    bool ok = judge(self, listed, known, &admission, &description, err);
     pg_description_free(&description);
     return ok;
 }

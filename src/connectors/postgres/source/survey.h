@@ -29,8 +29,10 @@ bool pg_survey(PgSession *session, const PgSurveyRequest *request, PgSurvey *sur
 void pg_survey_free(PgSurvey *survey);
 
 /* The table's next definition, noting which writers are too old to have been captured. */
-Table *pg_next_definition(PgSession *session, const PgOptions *options, const Table *previous,
-                          const PgDescription *description, Error *err);
+Table *pg_next_definition(PgSession *session, const Table *previous, const PgDescription *description,
+                          Error *err);
 Table *pg_dropped_definition(const Table *table);
 /* The captured table of this oid, or NULL. */
 const Table *pg_find_table(const Catalog *catalog, uint32_t oid);
+/* The same, or else the last that had this oid. */
+const Table *pg_find_last_table(const Catalog *catalog, uint32_t oid);

@@ -154,3 +154,30 @@ bool pg_describe_types(PgSession *session, const PgColumnNote *notes, Column *co
     buffer_free(&typmods);
     return ok;
 }
+
+bool pg_describe_labels(PgSession *session, Table *table, PgTableNotes *notes, Error *err)
+{
+    static const char sql[] =
+        "SELECT e.oid, t.oid, enumlabel FROM pg_enum e JOIN pg_type t ON t.oid = enumtypid"
+        " JOIN pg_namespace n ON n.oid = typnamespace"
+        " WHERE nspname = $1 AND typname = $2 ORDER BY enumsortorder";
+    size_t most = 0;
+    for (size_t i = 0; i < table->native_types.count; i++)
+        most += table->native_types.items[i].part_count;
+    notes->labels = arena_zero(&table->arena, most, sizeof *notes->labels);
+    notes->label_count = 0;
+    for (uint32_t i = 0; i < table->native_types.count; i++) {
+        const NativeType *type = &table->native_types.items[i];
+        if (type->kind != NATIVE_ENUM)
+            continue;
+        PGresult *rows = pg_query(session, sql, PG_PARAMS(type->schema, type->name), err);
+        if (!rows)
+            return false;
+        for (int row = 0; row < PQntuples(rows) && notes->label_count < most; row++)
+            notes->labels[notes->label_count++] =
+                (PgLabel){(uint32_t)pg_number(rows, row, 0), (uint32_t)pg_number(rows, row, 1), i,
+                          arena_string(&table->arena, PQgetvalue(rows, row, 2))};
+        PQclear(rows);
+    }
+    return true;
+}
