@@ -1,5 +1,6 @@
 /* The loop that takes a change log's entries to the target. */
 #include "deliver/delivery.h"
+#include "deliver/schema_stop.h"
 
 #define POLL_INTERVAL (50 * MILLISECOND)
 
@@ -64,7 +65,7 @@ static bool take(Delivery *self, const LogEntry *entry, Error *err)
     case ENTRY_TABLE:
         /* Definitions that stand together are followed together, since tables may trade names. */
         self->routes_outdated = self->tables_unseen = true;
-        return true;
+        return schema_stop_let_pass(self, entry->table, err);
     case ENTRY_REFRESH:
         note_work(self, entry->refresh->time);
         return load_take_event(self, entry->refresh, entry->token, err) && pass(self, entry->token, err);

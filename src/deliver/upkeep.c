@@ -4,6 +4,7 @@
 #include "deliver/lookups.h"
 #include "deliver/notes.h"
 #include "deliver/overwrite.h"
+#include "deliver/schema_stop.h"
 #include "log/reader.h"
 
 /* NULL if there is no log yet, or it cannot be read, which its source reports. */
@@ -42,7 +43,8 @@ bool command_refresh(const SubscriptionSettings *settings, Control *control, Pat
     const Catalog *catalog = reader ? &log_reader_state(reader)->catalog : NULL;
     bool ok = true;
     for (size_t i = 0; ok && catalog && catalog->tables.count && i < tables.count; i++)
-        if (!matches_any(settings, catalog, &tables.items[i])) {
+        if (!matches_any(settings, catalog, &tables.items[i]) &&
+            !schema_stop_may_accept(settings, catalog, &tables.items[i])) {
             error_set(err, ERROR_USAGE, "subscription %s has no table %s", settings->name,
                       tables.items[i].text);
             ok = error_remedy(err, "Name a table as the source does, or none to refresh them all");

@@ -44,6 +44,7 @@ typedef struct {
     const char *deleted_column;
     unsigned operations; /* a bit for each Operation that is delivered */
     bool null_bad_values;
+    bool stops_on_schema_change;
     const char *hash_secret; /* or NULL */
     const Setting *at;
 } Mapping;

@@ -3,7 +3,8 @@
 
 #include "mapping/expression/convert.h"
 
-#define DEFAULTABLE_KEYS "mode", "deleted_column", "operations", "on_conflict", "on_bad_value"
+#define DEFAULTABLE_KEYS                                                                                     \
+    "mode", "deleted_column", "operations", "on_conflict", "on_bad_value", "on_schema_change"
 
 enum { DEFAULT_CACHE_SIZE = 16 * 1024 * 1024 };
 
@@ -57,15 +58,19 @@ static bool read_defaultable(const Setting *map, Mapping *mapping, Error *err)
     static const char *const modes[] = {"mirror", "upsert", "soft_delete", "audit", NULL};
     static const char *const on_conflict[] = {"stop", NULL};
     static const char *const on_bad_value[] = {"stop", "set_null", NULL};
+    static const char *const on_schema_change[] = {"apply", "stop", NULL};
+    int schema_change = mapping->stops_on_schema_change;
     int mode = mapping->mode, conflict = 0, bad_value = mapping->null_bad_values;
     if (!setting_choice(map, "mode", modes, &mode, err) ||
         !setting_choice(map, "on_conflict", on_conflict, &conflict, err) ||
         !setting_choice(map, "on_bad_value", on_bad_value, &bad_value, err) ||
+        !setting_choice(map, "on_schema_change", on_schema_change, &schema_change, err) ||
         !setting_text(map, "deleted_column", &mapping->deleted_column, err) ||
         !read_operations(map, &mapping->operations, err))
         return false;
     mapping->mode = (MappingMode)mode;
     mapping->null_bad_values = bad_value;
+    mapping->stops_on_schema_change = schema_change;
     return *mapping->deleted_column ||
            setting_error(setting_find(map, "deleted_column"), err, "`deleted_column` is empty");
 }

@@ -208,6 +208,7 @@ static void fingerprints_follow_the_rows(void **state)
         for (size_t j = 0; j < i; j++)
             assert_int_not_equal(fingerprint_of(different[i]), fingerprint_of(different[j]));
     assert_int_equal(fingerprint_of("mode: upsert, on_bad_value: set_null, owns: a"), 0);
+    assert_int_equal(fingerprint_of("on_schema_change: stop"), 0);
     assert_int_equal(fingerprint_of("add: {a: b, c: d}"), fingerprint_of("add: {c: d, a: b}"));
 }
 
