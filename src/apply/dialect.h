@@ -113,7 +113,8 @@ typedef enum {
     ALTER_RENAME_TABLE,  /* from the previous shape's name */
     ALTER_RENAME_COLUMN, /* from `name` to `new_name` */
     ALTER_ADD_COLUMN,    /* `column`, with its `fill` in existing rows */
-    ALTER_RETYPE,        /* `column`, which was `old_column` or, if that is NULL, is of any type */
+    ALTER_RETYPE,        /* `column`, which was `old_column` or, if that is NULL, is of any type. Values
+                          * that can be neither converted nor refreshed are kept in a column `new_name` */
     ALTER_ALLOW_NULL,    /* in `name` */
     ALTER_KEY,           /* to the shape's; also before a column of the old key allows NULL */
 } AlterationKind;
@@ -169,8 +170,7 @@ struct Dialect {
 /* While altering: a refresh is sure to follow, and keeps none of the present rows. */
 static inline bool rows_will_be_replaced(const TableSpec *spec)
 {
-    return spec->previous->generation != spec->shape->generation && spec->mode != WRITE_APPEND &&
-           spec->deleted_column < 0;
+    return spec->refresh_replaces_all && spec->previous->generation != spec->shape->generation;
 }
 
 static inline bool table_is_keyless(const TargetTable *table)

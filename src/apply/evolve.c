@@ -84,17 +84,28 @@ static bool rename_column(Evolution *evolution, StoredColumn *column, const char
     return alter(evolution, alteration, err);
 }
 
-/* Frees a column's name for another, and keeps its values. */
-static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
+static const char *aside_name(Evolution *evolution, const char *own)
 {
-    size_t length = strnlen(column->name, 48);
-    while ((column->name[length] & 0xc0) == 0x80)
+    size_t length = strnlen(own, 48);
+    while ((own[length] & 0xc0) == 0x80)
         length--;
     const char *name = NULL;
     for (int number = 1; !name || find(evolution, name); number++)
-        name =
-            arena_format(&evolution->arena, "%.*s" SET_ASIDE_INFIX "%d", (int)length, column->name, number);
-    return rename_column(evolution, column, name, err);
+        name = arena_format(&evolution->arena, "%.*s" SET_ASIDE_INFIX "%d", (int)length, own, number);
+    return name;
+}
+
+/* Frees a column's name for another, and keeps its values. */
+static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
+{
+    return rename_column(evolution, column, aside_name(evolution, column->name), err);
+}
+
+static bool retype(Evolution *evolution, const Column *old, const Column *column, Error *err)
+{
+    const char *aside = aside_name(evolution, column->name);
+    return alter(evolution,
+                 (Alteration){ALTER_RETYPE, .new_name = aside, .column = column, .old_column = old}, err);
 }
 
 /* Sets homes[i] to the stored column that holds the values of the previous shape's column i, or NULL. */
@@ -135,7 +146,7 @@ static bool add_column(Evolution *evolution, StoredColumn *const *homes, const C
     if (holder && !was_dropped_now(evolution, homes, holder)) {
         /* Somebody added it first, or it is left over: either way its values are not known to be right. */
         evolution->inexact = true;
-        return alter(evolution, (Alteration){ALTER_RETYPE, .column = column}, err);
+        return retype(evolution, NULL, column, err);
     }
     return (!holder || set_aside(evolution, holder, err)) &&
            alter(evolution, (Alteration){ALTER_ADD_COLUMN, .column = column}, err);
@@ -159,7 +170,7 @@ static bool add_and_retype(Evolution *evolution, StoredColumn *const *homes, Err
         } else if (find(evolution, column->name) &&
                    (type_differs(old, column) || !text_equal(old->generated, column->generated))) {
             evolution->inexact = evolution->inexact || !column_only_widens(old, column);
-            ok = alter(evolution, (Alteration){ALTER_RETYPE, .column = column, .old_column = old}, err);
+            ok = retype(evolution, old, column, err);
         }
         if (!ok)
             return false;

@@ -30,6 +30,8 @@ bool binding_open(Binding *binding, const Mapping *mapping, const Table *source,
                                 .owned = plan->owned,
                                 .deleted_column = plan->deleted_column,
                                 .null_bad_values = plan->null_bad_values};
+    binding->spec.refresh_replaces_all =
+        !binding->owns && !plan->owned && !plan->keeps_stale_rows && plan->deleted_column < 0;
     binding->fingerprint = mapping_fingerprint(mapping);
     return true;
 }

@@ -82,7 +82,7 @@ static void take_note(void *context, const char *name, Slice value)
     } else if (is_route) {
         ARRAY_PUSH(notes->routes, note);
     } else {
-        notes_set_retired(notes, name, note.shape);
+        notes_set_retired(notes, name, &note);
         table_release(note.shape);
     }
 }
@@ -107,6 +107,7 @@ void notes_free(Notes *notes)
         table_release(notes->retired.entries.items[i].value);
     ARRAY_FREE(notes->routes);
     map_free(&notes->retired);
+    map_free(&notes->unowned);
     buffer_free(&notes->overwrite);
 }
 
@@ -118,11 +119,20 @@ const Table *notes_retired(const Notes *notes, const Table *shape)
     return last;
 }
 
-void notes_set_retired(Notes *notes, const char *note_name, const Table *last)
+bool notes_own_retired(const Notes *notes, const Table *shape)
+{
+    char *name = retired_note_name(shape);
+    bool owned = map_get(&notes->retired, slice_of(name)) && !map_get(&notes->unowned, slice_of(name));
+    free(name);
+    return owned;
+}
+
+void notes_set_retired(Notes *notes, const char *note_name, const RouteNote *last)
 {
     MapEntry *entry = map_entry(&notes->retired, slice_of(note_name));
     table_release(entry->value);
-    entry->value = last ? (void *)table_retain(last) : NULL;
+    entry->value = last ? (void *)table_retain(last->shape) : NULL;
+    map_put(&notes->unowned, slice_of(note_name), last && !last->owned ? notes : NULL);
 }
 
 bool same_table_name(const Table *a, const Table *b)

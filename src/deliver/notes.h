@@ -24,7 +24,8 @@ typedef struct {
 /* Zeroed is empty. */
 typedef struct {
     ARRAY(RouteNote) routes;
-    Map retired;      /* by note name, the last shape of each table that relog filled and no longer does */
+    Map retired;      /* by note name, the last shape of each table that relog no longer delivers */
+    Map unowned;      /* those of them whose rows are not relog's to overwrite */
     Buffer overwrite; /* see overwrite.h */
     bool unreadable;
 } Notes;
@@ -43,8 +44,9 @@ void route_note_encode(const RouteNote *note, Buffer *out);
 
 /* NULL if no table of the shape's name is retired. */
 const Table *notes_retired(const Notes *notes, const Table *shape);
-/* Retains `last`, which may be NULL to forget the table. */
-void notes_set_retired(Notes *notes, const char *note_name, const Table *last);
+bool notes_own_retired(const Notes *notes, const Table *shape);
+/* Retains the shape of `last`, which may be NULL to forget the table. */
+void notes_set_retired(Notes *notes, const char *note_name, const RouteNote *last);
 
 bool same_table_name(const Table *a, const Table *b);
 /* A copy of `old` in which columns have the ids of their namesakes in `shape`: what to alter a target table

@@ -208,7 +208,7 @@ bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
 static bool set_retired(Delivery *self, const Table *shape, const RouteNote *last, Error *err)
 {
     char *name = retired_note_name(shape);
-    notes_set_retired(&self->notes, name, last ? last->shape : NULL);
+    notes_set_retired(&self->notes, name, last);
     return store_note(self, name, last, err);
 }
 
@@ -247,9 +247,12 @@ bool route_create(Delivery *self, const Table *source, const Mapping *mapping, E
     adopt(route, source, binding);
     note->fingerprint = route->binding.fingerprint;
     const Table *shape = route->binding.spec.shape, *retired = notes_retired(&self->notes, shape);
-    note->owned = retired || may_overwrite(self, source);
+    note->owned = notes_own_retired(&self->notes, shape) || may_overwrite(self, source);
     bool was_history = retired && shape_is_audit(retired), is_history = shape_is_audit(shape);
-    note->shape = retired && was_history == is_history ? shape_matched_by_name(retired, shape) : NULL;
+    Table *last = retired && was_history == is_history ? shape_matched_by_name(retired, shape) : NULL;
+    if (last) /* another generation tells the target that its rows will be replaced */
+        last->generation = shape->generation + note->owned;
+    note->shape = last;
     bool inexact = false, empty = false;
     if ((retired && !set_retired(self, shape, NULL, err)) || !prepare(self, route, shape, &inexact, err) ||
         (was_history && !is_history && !require_no_history(self, route, err)))
@@ -265,8 +268,7 @@ bool route_retire(Delivery *self, Route *route, Error *err)
 {
     const RouteNote *note = &route->note;
     if (!batch_ensure(self, err) || !route_release(self, route, err) || !load_cancel(self, route, err) ||
-        !store_note(self, route_note_name(note), NULL, err) ||
-        (note->owned && !set_retired(self, note->shape, note, err)))
+        !store_note(self, route_note_name(note), NULL, err) || !set_retired(self, note->shape, note, err))
         return false;
     Route **link = &self->by_table.items[note->table_id];
     while (*link != route)

@@ -48,6 +48,7 @@ typedef struct {
     const Cell *owned; /* NULL, or a cell for each column: only rows with the values given are this table's */
     int deleted_column;   /* -1, or the column that a removal sets, where it is NULL, instead of deleting */
     bool null_bad_values; /* a value that a column cannot hold becomes NULL rather than ERROR_DATA */
+    bool refresh_replaces_all; /* no row of the table outlasts a refresh */
 } TableSpec;
 
 typedef struct {

@@ -77,7 +77,7 @@ static const Table *last_shape(const Notes *notes, const Table *shape)
     for (size_t i = 0; i < notes->routes.count; i++)
         if (notes->routes.items[i].owned && same_table_name(notes->routes.items[i].shape, shape))
             return notes->routes.items[i].shape;
-    return notes_retired(notes, shape);
+    return notes_own_retired(notes, shape) ? notes_retired(notes, shape) : NULL;
 }
 
 static bool gains_columns(const Table *last, const Table *shape)

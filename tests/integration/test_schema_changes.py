@@ -3,7 +3,7 @@
 import pytest
 
 from harness.compare import assert_equal
-from support import NOTES, add_notes, mirror
+from support import NOTES, add_notes, mapped, mirror
 
 ROWS = 30
 PLAIN = (NOTES, add_notes(1, ROWS))
@@ -299,3 +299,22 @@ def test_new_column_sets_its_namesake_aside(source, target, relog):
     source.sql(f"{ALTER} DROP body, ADD body int DEFAULT 4")
     relog.once()
     assert target.rows("SELECT * FROM notes WHERE id = 1") == [(1, 0, "note 1", 4)]
+
+
+def test_history_keeps_values_that_no_cast_converts(source, postgres, relog):
+    source.sql(NOTES, f"{ALTER} REPLICA IDENTITY FULL", add_notes(1, 1))
+    mapped(source, postgres, relog, mode="audit")
+    source.sql(f"{ALTER} ALTER body TYPE int USING length(body)")
+    relog.once()
+    history = postgres.rows("SELECT body_dropped_1, body FROM notes ORDER BY relog_token")
+    assert history == [("note 1", None), (None, 6)]
+
+
+def test_name_of_a_table_that_was_never_loaded_is_taken(source, target, relog):
+    source.sql(*PLAIN)
+    mirror(source, target, relog)
+    for statements in ("CREATE TABLE tags (id int PRIMARY KEY)", f"DROP TABLE tags; {ALTER} RENAME TO tags"):
+        source.sql(statements)
+        relog.once("--only", "source")
+    relog.once()
+    assert assert_equal(source, target) == ROWS

@@ -144,6 +144,14 @@ static bool add_column(Ddl *ddl, const Column *column, bool *inexact, Error *err
     return run(ddl, " DROP DEFAULT", err);
 }
 
+static bool rename_column(Ddl *ddl, const char *name, const char *new_name, Error *err)
+{
+    start_alter(ddl, "RENAME", name);
+    buffer_add_text(&ddl->sql, " TO ");
+    pg_add_name(&ddl->sql, new_name);
+    return run(ddl, "", err);
+}
+
 static bool allow_null(Ddl *ddl, const char *name, Error *err)
 {
     start_alter(ddl, "ALTER", name);
@@ -286,8 +294,10 @@ static void start_retype(Ddl *ddl, const Column *column)
 }
 
 /* The log does not say how the source converted its values. Where no cast can, a refresh brings them. */
-static bool convert_values(Ddl *ddl, const TableSpec *spec, const Column *column, bool *inexact, Error *err)
+static bool convert_values(Ddl *ddl, const TableSpec *spec, const Alteration *alteration, bool *inexact,
+                           Error *err)
 {
+    const Column *column = alteration->column;
     static const char *const routes[] = {NULL, "::", "::text::"};
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         bool converted = false;
@@ -311,14 +321,21 @@ static bool convert_values(Ddl *ddl, const TableSpec *spec, const Column *column
     }
     if ((in_key && !drop_key(ddl, spec->previous, &keeps_own, err)) || !allow_null(ddl, column->name, err))
         return false;
+    if (!spec->refresh_replaces_all) {
+        Column empty = *column;
+        empty.fill = ABSENT_CELL;
+        return rename_column(ddl, column->name, alteration->new_name, err) &&
+               add_column(ddl, &empty, inexact, err);
+    }
     start_retype(ddl, column);
     /* Another key is made once its columns are there. */
     return run(ddl, " USING NULL", err) &&
            (!in_key || !table_same_key(spec->previous, ddl->shape) || change_key(ddl, spec, inexact, err));
 }
 
-static bool retype(Ddl *ddl, const TableSpec *spec, const Column *column, bool *inexact, Error *err)
+static bool retype(Ddl *ddl, const TableSpec *spec, const Alteration *alteration, bool *inexact, Error *err)
 {
+    const Column *column = alteration->column;
     static const char query[] = "SELECT pg_catalog.format_type(atttypid, atttypmod), attgenerated <> '', "
                                 "pg_catalog.pg_get_expr(adbin, adrelid)"
                                 " FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_attrdef ON (adrelid, "
@@ -347,7 +364,7 @@ static bool retype(Ddl *ddl, const TableSpec *spec, const Column *column, bool *
         if (!run(ddl, " DROP EXPRESSION", err))
             return false;
     }
-    return same_type || convert_values(ddl, spec, column, inexact, err);
+    return same_type || convert_values(ddl, spec, alteration, inexact, err);
 }
 
 static bool alter(Ddl *ddl, const TableSpec *spec, const Alteration *alteration, bool *inexact, Error *err)
@@ -356,14 +373,11 @@ static bool alter(Ddl *ddl, const TableSpec *spec, const Alteration *alteration,
     case ALTER_RENAME_TABLE:
         return rename_table(ddl, spec->previous, err);
     case ALTER_RENAME_COLUMN:
-        start_alter(ddl, "RENAME", alteration->name);
-        buffer_add_text(&ddl->sql, " TO ");
-        pg_add_name(&ddl->sql, alteration->new_name);
-        return run(ddl, "", err);
+        return rename_column(ddl, alteration->name, alteration->new_name, err);
     case ALTER_ADD_COLUMN:
         return add_column(ddl, alteration->column, inexact, err);
     case ALTER_RETYPE:
-        return retype(ddl, spec, alteration->column, inexact, err);
+        return retype(ddl, spec, alteration, inexact, err);
     case ALTER_ALLOW_NULL:
         return allow_null(ddl, alteration->name, err);
     default:

@@ -147,15 +147,17 @@ static bool may_be_rewritten(const Pieces *self)
     const Table *table = self->result->table;
     if (!pg_rewritten(&self->before, now))
         return false;
+    bool altered = false, retyped_later = false;
     for (size_t i = 0; i < notes->column_count; i++) {
         const PgColumnNote *note = &notes->columns[i], *present = pg_column_of_id(now, note->id);
-        bool finds_rows = !table->key.count || table_is_key(table, i);
-        if (present ? present->version != note->version &&
-                          (finds_rows || same_type(present, &self->logged->columns[i]))
-                    : finds_rows)
+        if (present && present->version == note->version)
+            continue;
+        if (!table->key.count || table_is_key(table, i))
             return true;
+        altered |= present != NULL;
+        retyped_later |= present && !same_type(present, &self->logged->columns[i]);
     }
-    return false;
+    return altered && !retyped_later;
 }
 
 bool pg_describe_historic(PgSession *session, const PgLoggedTable *logged, const Table *previous,
