@@ -18,6 +18,7 @@ struct Refresher {
 
     Arena arena; /* of `requests` */
     RefreshRequests requests;
+    Map barriers; /* by the id of a request, a uint64_t in `arena`: the barrier that it begins after */
     uint64_t version;
     Micros next_poll;
 
@@ -50,6 +51,7 @@ void refresher_free(Refresher *refresher)
         return;
     loader_free(refresher->loader);
     load_job_clear(&refresher->job);
+    map_free(&refresher->barriers);
     arena_free(&refresher->arena);
     free(refresher);
 }
@@ -97,6 +99,31 @@ static const RefreshRequest *find_request(const Refresher *self, uint64_t id)
     return NULL;
 }
 
+/* A source that is behind may call for a refresh before its log has come to the cause, such as a rewrite of
+ * the keys. The changes up to there must not count as part of the refresh, or their rows would outlast it. */
+static void set_barriers(Refresher *self, Arena *arena)
+{
+    Map barriers = {0};
+    uint64_t asked = 0;
+    for (size_t i = 0; i < self->requests.count; i++) {
+        uint64_t id = self->requests.items[i].id;
+        const uint64_t *earlier = map_get(&self->barriers, KEY_OF(id));
+        if (!earlier && !asked)
+            asked = self->connector->ask_barrier(self->source);
+        uint64_t *barrier = arena_alloc(arena, sizeof *barrier);
+        *barrier = earlier ? *earlier : asked;
+        map_put(&barriers, KEY_OF(id), barrier);
+    }
+    map_free(&self->barriers);
+    self->barriers = barriers;
+}
+
+static bool may_begin(const Refresher *self, uint64_t id)
+{
+    const uint64_t *barrier = map_get(&self->barriers, KEY_OF(id));
+    return self->connector->barriers_passed(self->source) >= *barrier;
+}
+
 static bool poll_requests(Refresher *self, Error *err)
 {
     Arena arena = {0};
@@ -107,6 +134,7 @@ static bool poll_requests(Refresher *self, Error *err)
         arena_free(&arena);
         return ok;
     }
+    set_barriers(self, &arena);
     arena_free(&self->arena);
     self->arena = arena;
     for (size_t i = log_writer_state(self->log)->refreshes.count; ok && i-- > 0;) {
@@ -206,7 +234,8 @@ static const RefreshRequest *choose_request(Refresher *self)
         if (refresh && !is_active(refresh))
             continue;
         served = request->addressee;
-        if (keeps_up(self, served) && (!chosen || (chosen_group < self->turn && group >= self->turn))) {
+        if ((refresh || may_begin(self, request->id)) && keeps_up(self, served) &&
+            (!chosen || (chosen_group < self->turn && group >= self->turn))) {
             chosen = request;
             chosen_group = group;
         }

@@ -318,3 +318,25 @@ def test_name_of_a_table_that_was_never_loaded_is_taken(source, target, relog):
         relog.once("--only", "source")
     relog.once()
     assert assert_equal(source, target) == ROWS
+
+
+def test_refresh_waits_for_the_rewrite_that_called_for_it(source, sqlite, relog):
+    """Capture learns of the rewrite at the first change. The last is older too, and must not mark its row."""
+    source.sql(*PLAIN, "CREATE TABLE filler (id int PRIMARY KEY)")
+    relog.configure(source.url, sqlite.url)
+    relog.amend("subscriptions", "replica", tables=["notes"])
+    relog.once()
+    source.sql(touch(), *["INSERT INTO filler SELECT generate_series(1, 20000); TRUNCATE filler"] * 20)
+    source.sql(add_notes(99, 99), f"{ALTER} ALTER id TYPE int USING id + 1000")
+    relog.once()
+    assert assert_equal(source, sqlite, "notes") == ROWS + 1
+
+
+def test_default_of_a_former_type_is_forgotten(source, postgres, relog):
+    source.sql(*PLAIN, "CREATE TABLE tags (id int PRIMARY KEY)")
+    mirror(source, postgres, relog)
+    source.sql(f"DROP TABLE tags; {ALTER} ADD stage text DEFAULT 'draft'")
+    relog.once()
+    source.sql(f"{ALTER} ALTER stage DROP DEFAULT, ALTER stage TYPE int USING 1; {ALTER} RENAME TO tags")
+    relog.once()
+    assert assert_equal(source, postgres) == ROWS

@@ -125,6 +125,10 @@ Table *pg_evolve(const Table *previous, const PgDescription *description, uint64
              label_renamed(&before, &description->notes) || fields_changed(previous, table) ||
              columns_changed_rows(previous, &before, table, description));
     }
+    /* A value from before the rows changed may not even be of its column's type. */
+    for (size_t i = 0; previous && table->generation != previous->generation && i < table->columns.count; i++)
+        if (table_find_column_id(previous, table->columns.items[i].id) >= 0)
+            table->columns.items[i].fill = ABSENT_CELL;
     PgTableNotes notes = description->notes;
     notes.first_xid = first_xid ? first_xid : before.first_xid;
     pg_notes_store(&notes, table);
