@@ -59,9 +59,14 @@ static void add_change(Surveyor *self, const Table *previous, Table *next)
     ARRAY_PUSH(self->survey->changes, (PgRedefinition){previous ? table_retain(previous) : NULL, next});
 }
 
+static bool has_name(const Table *table, const PgListed *listed)
+{
+    return text_equal(table->schema, listed->schema) && text_equal(table->name, listed->name);
+}
+
 static bool is_unchanged(Surveyor *self, const Table *previous, const PgListed *listed)
 {
-    return text_equal(previous->schema, listed->schema) && text_equal(previous->name, listed->name) &&
+    return has_name(previous, listed) &&
            text_equal(pg_notes_of(previous, &self->survey->arena).fingerprint, listed->fingerprint);
 }
 
@@ -110,8 +115,11 @@ static bool judge(Surveyor *self, const PgListed *listed, const Table *known, Pg
     if (self->request->alter && pg_admission_alters(admission, listed)) {
         if (!publish(self, listed, description, admission, &altered, err))
             return false;
-        if (!altered)
+        if (!altered && (!previous || has_name(previous, listed)))
             return true;
+        /* It cannot stay as it was, since another table may have taken its name. */
+        if (!altered)
+            admission->verdict = ADMIT_REFUSED;
     }
     if (admission->verdict != ADMIT_YES) {
         if (previous)

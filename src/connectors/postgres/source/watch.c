@@ -79,13 +79,49 @@ static int rank_of(const PgRedefinition *change)
     return change->next->dropped ? 0 : change->previous ? 1 : 2;
 }
 
+static bool take_name(Map *names, const Table *table)
+{
+    if (!table || table->dropped)
+        return true;
+    Buffer name = {0};
+    encode_text(&name, table->schema);
+    encode_text(&name, table->name);
+    MapEntry *entry = map_entry(names, buffer_slice(&name));
+    bool was_free = !entry->value;
+    entry->value = names;
+    buffer_free(&name);
+    return was_free;
+}
+
+/* A survey reads each table at another moment, so a rename meanwhile can show two under one name. */
+static bool keeps_names_distinct(const Catalog *catalog, const PgSurvey *survey)
+{
+    Map names = {0}, changed = {0};
+    bool distinct = true;
+    for (size_t i = 0; i < survey->changes.count; i++) {
+        const PgRedefinition *change = &survey->changes.items[i];
+        if (change->previous)
+            map_put(&changed, KEY_OF(change->next->id), change->next);
+        else if (!pg_find_table(catalog, pg_table_oid(change->next)))
+            distinct &= take_name(&names, change->next);
+    }
+    for (uint32_t id = 1; id < catalog_next_id(catalog); id++) {
+        const Table *table = catalog_get(catalog, id), *next = map_get(&changed, KEY_OF(id));
+        distinct &= take_name(&names, next && !table->dropped ? next : table);
+    }
+    map_free(&names);
+    map_free(&changed);
+    return distinct;
+}
+
 static bool log_survey(Source *self, Error *err)
 {
     PgWatch *watch = &self->watch;
     const PgSurvey *survey = &watch->survey;
-    bool complete = !survey->incomplete;
+    bool usable = !survey->changes.count || keeps_names_distinct(pg_logged_tables(self), survey);
+    bool complete = usable && !survey->incomplete;
     bool ok = log_begin(self->log, &(Transaction){.commit_time = clock_now()}, err);
-    for (int rank = 0; rank <= 2; rank++)
+    for (int rank = 0; usable && rank <= 2; rank++)
         for (size_t i = 0; ok && i < survey->changes.count; i++)
             if (rank_of(&survey->changes.items[i]) == rank)
                 ok = log_change_of(self, &survey->changes.items[i], &complete, err);
