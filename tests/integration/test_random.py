@@ -187,7 +187,8 @@ class Application:
         if self.rng.random() < 0.5:
             return f"CREATE TABLE {name} PARTITION OF {table.name} {bounds}"
         values = ", ".join(["n", *(self.value(table, column) for column in table.columns)])
-        return f"""CREATE TABLE {name} (LIKE {table.name}); INSERT INTO {name} ({", ".join(["n", *table.columns])})
+        names = ", ".join(["n", *table.columns])
+        return f"""CREATE TABLE {name} (LIKE {table.name}); INSERT INTO {name} ({names})
                    SELECT {values} FROM generate_series({first}, {first + 9}) n;
                    ALTER TABLE {table.name} ATTACH PARTITION {name} {bounds}"""
 

@@ -48,6 +48,12 @@ CHANGES = {
     "retype": (PLAIN, f"{ALTER} ALTER views TYPE numeric(6, 2)", touch(), f"{ALTER} ALTER id TYPE bigint"),
     "retype_without_cast": (PLAIN, f"{ALTER} ALTER body TYPE int USING length(body)", touch("body")),
     "rewrite": (PLAIN, f"{ALTER} ALTER body TYPE text USING upper(body)", touch()),
+    "rewrite_and_rename": (
+        PLAIN,
+        f"{ALTER} ALTER id TYPE int USING id + 50; {ALTER} RENAME id TO number",
+        "DELETE FROM notes WHERE number = 51",
+        f"{ALTER} DROP body",
+    ),
     "rewrite_key": (PLAIN, f"{ALTER} ALTER id TYPE int USING id + 50", touch(), add_notes(1, 2)),
     "key_without_cast": (
         PLAIN,
@@ -99,7 +105,8 @@ CHANGES = {
     "new_partition": (PARTITIONED, NEW_PARTITION, add_notes(100, 102), f"{ALTER} ADD stars int DEFAULT 3"),
     "attach": (
         PARTITIONED,
-        "CREATE TABLE extra (body text, views int, id int PRIMARY KEY); INSERT INTO extra VALUES ('x', 1, 101)",
+        "CREATE TABLE extra (body text, views int, id int PRIMARY KEY)",
+        "INSERT INTO extra VALUES ('x', 1, 101)",
         f"{ALTER} ATTACH PARTITION extra FOR VALUES FROM (100) TO (200)",
         touch(),
         f"{ALTER} ADD stars int",
@@ -158,7 +165,7 @@ def test_backlog(change, source, targets, relog):
     start, *transactions = CHANGES[change]
     source.sql(*start)
     mirror_to_all(source, targets, relog)
-    source.sql(touch(value="9"), *transactions)
+    source.sql(*transactions)
     relog.once()
     assert_all_equal(source, targets)
 

@@ -111,6 +111,9 @@ static void piece_column(Pieces *self, const PgLoggedColumn *logged)
     if (known && now && same_type(known, logged) && !pg_rewritten(&self->before, &self->now->notes))
         column.fill = *cells_copy(&table->arena, &now->fill, 1);
     ARRAY_PUSH(table->columns, column);
+    /* A rewrite shows only against the version from before it. */
+    const PgColumnNote *earlier = pg_column_of_id(&self->before, column.id);
+    known = earlier ? earlier : known;
     notes->columns[notes->column_count++] =
         (PgColumnNote){column.name, column.id, logged->type_oid, logged->typmod, known ? known->version : 0};
 }
