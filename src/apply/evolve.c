@@ -84,17 +84,28 @@ static bool rename_column(Evolution *evolution, StoredColumn *column, const char
     return alter(evolution, alteration, err);
 }
 
-/* Frees a column's name for another, and keeps its values. */
-static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
+static const char *aside_name(Evolution *evolution, const char *own)
 {
-    size_t length = strnlen(column->name, 48);
-    while ((column->name[length] & 0xc0) == 0x80)
+    size_t length = strnlen(own, 48);
+    while ((own[length] & 0xc0) == 0x80)
         length--;
     const char *name = NULL;
     for (int number = 1; !name || find(evolution, name); number++)
-        name =
-            arena_format(&evolution->arena, "%.*s" SET_ASIDE_INFIX "%d", (int)length, column->name, number);
-    return rename_column(evolution, column, name, err);
+        name = arena_format(&evolution->arena, "%.*s" SET_ASIDE_INFIX "%d", (int)length, own, number);
+    return name;
+}
+
+/* Frees a column's name for another, and keeps its values. */
+static bool set_aside(Evolution *evolution, StoredColumn *column, Error *err)
+{
+    return rename_column(evolution, column, aside_name(evolution, column->name), err);
+}
+
+static bool retype(Evolution *evolution, const Column *old, const Column *column, Error *err)
+{
+    const char *aside = aside_name(evolution, column->name);
+    return alter(evolution,
+                 (Alteration){ALTER_RETYPE, .new_name = aside, .column = column, .old_column = old}, err);
 }
 
 /* Sets homes[i] to the stored column that holds the values of the previous shape's column i, or NULL. */
@@ -135,7 +146,7 @@ static bool add_column(Evolution *evolution, StoredColumn *const *homes, const C
     if (holder && !was_dropped_now(evolution, homes, holder)) {
         /* Somebody added it first, or it is left over: either way its values are not known to be right. */
         evolution->inexact = true;
-        return alter(evolution, (Alteration){ALTER_RETYPE, .column = column}, err);
+        return retype(evolution, NULL, column, err);
     }
     return (!holder || set_aside(evolution, holder, err)) &&
            alter(evolution, (Alteration){ALTER_ADD_COLUMN, .column = column}, err);
@@ -159,22 +170,12 @@ static bool add_and_retype(Evolution *evolution, StoredColumn *const *homes, Err
         } else if (find(evolution, column->name) &&
                    (type_differs(old, column) || !text_equal(old->generated, column->generated))) {
             evolution->inexact = evolution->inexact || !column_only_widens(old, column);
-            ok = alter(evolution, (Alteration){ALTER_RETYPE, .column = column, .old_column = old}, err);
+            ok = retype(evolution, old, column, err);
         }
         if (!ok)
             return false;
     }
     return true;
-}
-
-static bool key_differs(const Table *a, const Table *b)
-{
-    if (a->key.count != b->key.count)
-        return true;
-    for (size_t i = 0; i < a->key.count; i++)
-        if (a->columns.items[a->key.items[i]].id != b->columns.items[b->key.items[i]].id)
-            return true;
-    return false;
 }
 
 static bool allow_nulls(Evolution *evolution, StoredColumn *const *homes, Error *err)
@@ -224,7 +225,7 @@ static bool alter_columns(Evolution *evolution, Error *err)
     find_homes(evolution, homes);
     evolution->inexact = evolution->inexact || lost_a_label(previous, shape);
     return rename_columns(evolution, homes, err) && add_and_retype(evolution, homes, err) &&
-           (!key_differs(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
+           (table_same_key(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
            allow_nulls(evolution, homes, err) && describe(evolution, shape, &evolution->stored, err);
 }
 
