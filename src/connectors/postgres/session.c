@@ -1,6 +1,7 @@
 #include "connectors/postgres/session.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -255,7 +256,7 @@ static bool connect_to_any(PgSession *session, const char *url, bool replication
 
 bool pg_connect(PgSession *session, const char *url, bool replication, const Stop *stop, Error *err)
 {
-    *session = (PgSession){NULL, stop};
+    *session = (PgSession){.conn = NULL, .stop = stop};
     bool ok = connect_to_any(session, url, replication, err);
     PQsetErrorVerbosity(session->conn, PQERRORS_TERSE);
     if (ok && PQserverVersion(session->conn) < OLDEST_SERVER) {
@@ -282,6 +283,7 @@ void pg_close(PgSession *session)
     }
     PQfinish(session->conn);
     session->conn = NULL;
+    map_free(&session->prepared);
 }
 
 bool pg_receive(PgSession *session, Micros timeout, Error *err)
@@ -354,6 +356,19 @@ static bool succeeded(PGresult *result)
     bool ok = result != NULL;
     PQclear(result);
     return ok;
+}
+
+PGresult *pg_query_often(PgSession *session, const char *sql, PgParams params, Error *err)
+{
+    char name[32];
+    snprintf(name, sizeof name, "relog_often_%" PRIx64, hash_bytes(slice_of(sql)));
+    if (!map_get(&session->prepared, slice_of(name)) &&
+        !succeeded(pg_finish(session, PQsendPrepare(session->conn, name, sql, 0, NULL), NULL, err)))
+        return NULL;
+    map_put(&session->prepared, slice_of(name), session);
+    return pg_finish(session,
+                     PQsendQueryPrepared(session->conn, name, params.count, params.values, NULL, NULL, 0),
+                     NULL, err);
 }
 
 bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err)

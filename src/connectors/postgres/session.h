@@ -2,6 +2,7 @@
  * It belongs to one thread. After a stop or a lost connection it can only be closed. */
 #pragma once
 
+#include "base/map.h"
 #include "base/stop.h"
 #include "model/value.h"
 
@@ -10,6 +11,7 @@
 typedef struct {
     PGconn *conn; /* non-blocking; NULL while closed, so zeroed is closed */
     const Stop *stop;
+    Map prepared; /* the names of pg_query_often's statements */
 } PgSession;
 
 /* The text parameters of a statement, which may be NULL. */
@@ -34,6 +36,8 @@ void pg_close(PgSession *session);
  * constraint, exception from a trigger), ERROR_STOPPED or ERROR_PERMANENT. A COPY's result only says that it
  * has begun. */
 PGresult *pg_query(PgSession *session, const char *sql, PgParams params, Error *err);
+/* For a statement that takes longer to plan than to run: it is prepared once for the connection. */
+PGresult *pg_query_often(PgSession *session, const char *sql, PgParams params, Error *err);
 bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err);
 /* The same for what the caller has sent with a PQsend function, whose return value is `sent`. If `sqlstate`
  * is not NULL it gets the code of a failure, or "". */

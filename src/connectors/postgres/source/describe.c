@@ -114,7 +114,7 @@ static void read_column(const PGresult *rows, int row, PgDescription *self, PgCo
 static bool read_columns(PgSession *session, const PgOptions *options, const char *oid, PgDescription *self,
                          Error *err)
 {
-    PGresult *rows = pg_query(session, columns_sql, PG_PARAMS(oid, options->publication), err);
+    PGresult *rows = pg_query_often(session, columns_sql, PG_PARAMS(oid, options->publication), err);
     if (!rows)
         return false;
     Table *table = self->table;
@@ -158,7 +158,7 @@ static void read_identity(const PGresult *rows, PgDescription *self)
 static bool read_storage(PgSession *session, const char *oid, const PgTableNotes *before, PgDescription *self,
                          Error *err)
 {
-    PGresult *rows = pg_query(session, storage_sql, PG_PARAMS(oid), err);
+    PGresult *rows = pg_query_often(session, storage_sql, PG_PARAMS(oid), err);
     if (!rows)
         return false;
     Arena *arena = &self->table->arena;

@@ -20,7 +20,7 @@ bool pg_connect_catalog(PgSession *session, const char *url, const Stop *stop, E
     "  SELECT c.oid, n.oid AS namespace, n.nspname, c.relname, c.relkind, c.relowner"                        \
     "  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"                                        \
     "  WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'"                   \
-    "   AND c.oid >= 16384 AND ($1::oid = 0 OR c.oid = $1::oid)"                                             \
+    "   AND c.oid >= 16384 AND (%s OR c.oid = $1::oid)"                                                      \
     "   AND n.nspname NOT IN ('information_schema', 'relog') AND NOT EXISTS (SELECT FROM pg_depend d"        \
     "    WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')),"                  \
     " tree(root, oid, relkind) AS (SELECT oid, oid, relkind FROM listed UNION ALL"                           \
@@ -35,7 +35,7 @@ bool pg_connect_catalog(PgSession *session, const char *url, const Stop *stop, E
     " members AS (SELECT r.prrelid, r.oid, p.pubname = $3 AS inserts,"                                       \
     "   coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL AS filtered"               \
     "  FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid"                                 \
-    "  WHERE p.pubname IN ($2, $3) AND ($1::oid = 0 OR r.prrelid = $1::oid))"                                \
+    "  WHERE p.pubname IN ($2, $3) AND (%s OR r.prrelid = $1::oid))"                                         \
     " SELECT t.oid, nspname, relname, md5(concat(versions, nspname, m.oid, %s)), relkind = 'p', unlogged,"   \
     "  has_table_privilege(t.oid, 'SELECT') AND has_schema_privilege(namespace, 'USAGE'),"                   \
     "  pg_has_role(relowner, 'USAGE'), row_security_active(t.oid), m.inserts, coalesce(m.oid, %s),"          \
@@ -80,10 +80,11 @@ static uint64_t hash_settings(const PgOptions *options)
 bool pg_list_tables(PgSession *session, const PgOptions *options, uint32_t oid, Arena *arena,
                     PgListing *listing, Error *err)
 {
+    const char *all = oid ? "false" : "true";
     const char *sql =
-        arena_format(arena, LISTING_SQL, pg_types_fingerprint_sql,
+        arena_format(arena, LISTING_SQL, all, all, pg_types_fingerprint_sql,
                      PQserverVersion(session->conn) >= 150000 ? OF_ALL_TABLES ", " OF_SCHEMA : OF_ALL_TABLES);
-    PGresult *rows = pg_query(
+    PGresult *rows = (oid ? pg_query_often : pg_query)(
         session, sql,
         PG_PARAMS(arena_format(arena, "%u", oid), options->publication, options->inserts_publication), err);
     if (!rows)

@@ -71,6 +71,8 @@ static bool warn_of_orphans(Source *self, Error *err)
 static bool start_capture(Source *self, PgSurvey *survey, Error *err)
 {
     const PgOptions *options = &self->options;
+    message(LEVEL_INFO, self->who, "publish", "setting up capture of %zu table%s", survey->changes.count,
+            survey->changes.count == 1 ? "" : "s");
     if (!pg_stream_connect(&self->stream, options->settings->url, self->stop, err) ||
         !warn_of_orphans(self, err) || !pg_create_publications(&self->catalog, options, err) ||
         !survey_afresh(self, true, survey, err))

@@ -142,7 +142,7 @@ bool pg_describe_types(PgSession *session, const PgColumnNote *notes, Column *co
         buffer_format(&typmods, "%s%d%s", before, notes[i].typmod, after);
     }
     PGresult *bases =
-        pg_query(session, bases_sql, PG_PARAMS(buffer_string(&oids), buffer_string(&typmods)), err);
+        pg_query_often(session, bases_sql, PG_PARAMS(buffer_string(&oids), buffer_string(&typmods)), err);
     bool ok = bases != NULL;
     for (int row = 0; ok && row < (int)count; row++) {
         columns[row].native_type = arena_string(&table->arena, PQgetvalue(bases, row, 1));
