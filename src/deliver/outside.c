@@ -1,6 +1,7 @@
 #include "deliver/outside.h"
 
 #include "deliver/binding.h"
+#include "deliver/schema_stop.h"
 
 LogReader *subscription_log_at_end(const SubscriptionSettings *settings)
 {
@@ -36,7 +37,8 @@ bool subscription_has_tables(const SubscriptionSettings *settings, const Catalog
                              Error *err)
 {
     for (size_t i = 0; i < tables.count; i++)
-        if (!subscription_has_table(settings, catalog, &tables.items[i])) {
+        if (!subscription_has_table(settings, catalog, &tables.items[i]) &&
+            !schema_stop_may_accept(settings, catalog, &tables.items[i])) {
             error_write(err, ERROR_USAGE, "subscription %s has no table %s", settings->name,
                         tables.items[i].text);
             return error_remedy(err, "Name a table as the source does, or none for all");
