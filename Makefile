@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING -DRELOG_WERROR=$(WERROR) 
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint format bench soak clean
+.PHONY: all demo test test-all lint format bench soak clean
 
 all:
 	$(CONFIGURE)
@@ -31,6 +31,10 @@ test:
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest -n $(JOBS) $(ARGS)
+
+test-all:
+	scripts/install.sh servers
+	$(MAKE) test
 
 lint:
 	scripts/install.sh build lint

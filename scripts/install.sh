@@ -1,18 +1,20 @@
 #!/usr/bin/env bash
 # Installs what is missing for the named groups, on Debian 12, as root or through sudo.
-# Usage: scripts/install.sh build|harness|test|lint...
+# Usage: scripts/install.sh build|harness|test|servers|lint...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make cmake pkgconf libpq-dev libsqlite3-dev libyaml-dev libjson-c-dev liblz4-dev
-             libxxhash-dev libcrypt-dev libcurl4-openssl-dev libmicrohttpd-dev libssl-dev"
-    [harness]="postgresql-15 openssl python3 python3-psycopg2 python3-yaml"
+             libxxhash-dev libcrypt-dev libcurl4-openssl-dev libmicrohttpd-dev libssl-dev libmariadb-dev
+             libzstd-dev zlib1g-dev"
+    [harness]="postgresql-15 mariadb-server-core mariadb-client-core openssl python3 python3-psycopg2
+               python3-pymysql python3-cryptography python3-yaml"
     [test]="libcmocka-dev python3-jsonschema python3-pytest python3-pytest-xdist mount util-linux"
+    [servers]=""
     [lint]="libcmocka-dev clang-format-14 clang-tidy-14 shellcheck python3-venv"
 )
-OTHER_POSTGRES_VERSIONS=(13 18)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -40,19 +42,22 @@ install_packages() {
     fi
 }
 
-# Optional: without them, the tests on those versions are skipped.
-install_other_postgres_versions() {
-    local version prefix
-    command -v micromamba >/dev/null || return 0
-    for version in "${OTHER_POSTGRES_VERSIONS[@]}"; do
-        prefix=$(tools_directory)/postgresql-$version
-        [[ -x $prefix/bin/postgres ]] && continue
-        echo "Installing PostgreSQL $version in $prefix" >&2
-        if ! (umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge "postgresql=$version"); then
-            echo "PostgreSQL $version could not be installed" >&2
-            rm -rf "$prefix"
-        fi
-    done
+# Usage: install_from_conda_forge DIRECTORY PACKAGE PROGRAM. Without it, the tests on that server are skipped.
+install_from_conda_forge() {
+    local prefix
+    prefix=$(tools_directory)/$1
+    [[ -x $prefix/bin/$3 ]] && return
+    echo "Installing $2 in $prefix" >&2
+    if ! (umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge "$2"); then
+        echo "$2 could not be installed; that needs micromamba on PATH" >&2
+        rm -rf "$prefix"
+    fi
+}
+
+install_other_servers() {
+    install_from_conda_forge postgresql-13 postgresql=13 postgres
+    install_from_conda_forge postgresql-18 postgresql=18 postgres
+    install_from_conda_forge mysql-8.4 mysql-server=8.4 mysqld
 }
 
 install_python_linters() {
@@ -78,7 +83,7 @@ install_packages "${wanted[@]}"
 
 for group in "$@"; do
     case $group in
-    test) install_other_postgres_versions ;;
+    servers) install_other_servers ;;
     lint) install_python_linters ;;
     esac
 done

@@ -42,12 +42,14 @@ typedef struct {
     uint32_t generation; /* rises when rows changed in a way that the log does not hold */
     const char *schema;  /* "" where the engine has none */
     const char *name;
-    const char *engine;     /* whose dialect native types and expressions are in, such as "postgres" */
-    bool dropped;           /* no longer captured */
-    bool inserts_only;      /* updates and deletes are not captured */
-    ARRAY(Column) columns;  /* those that rows have cells for */
-    ARRAY(Column) computed; /* generated columns that the source does not log */
-    ARRAY(uint32_t) key;    /* indexes into `columns`; empty for a keyless table */
+    const char *engine; /* whose dialect native types and expressions are in, such as "postgres" */
+    bool dropped;       /* no longer captured */
+    bool inserts_only;  /* updates and deletes are not captured */
+    bool
+        in_default_schema; /* `schema` is the database in the source's URL, and stands for the target's own */
+    ARRAY(Column) columns; /* those that rows have cells for */
+    ARRAY(Column) computed;         /* generated columns that the source does not log */
+    ARRAY(uint32_t) key;            /* indexes into `columns`; empty for a keyless table */
     ARRAY(NativeType) native_types; /* each after those it depends on */
     Slice source_state;             /* the connector's own notes */
     Arena arena;

@@ -2,7 +2,7 @@
  * a later version can add fields at their ends. */
 #include "model/change.h"
 
-enum { TABLE_DROPPED = 1, TABLE_INSERTS_ONLY = 2 };
+enum { TABLE_DROPPED = 1, TABLE_INSERTS_ONLY = 2, TABLE_IN_DEFAULT_SCHEMA = 4 };
 enum { COLUMN_NOT_NULL = 1, COLUMN_OLD_VALUE_LOGGED = 2 };
 
 static void encode_columns(const Column *columns, size_t count, Buffer *out)
@@ -52,7 +52,8 @@ static void encode_definition(const Table *table, Buffer *out)
     encode_text(out, table->schema);
     encode_text(out, table->name);
     encode_text(out, table->engine);
-    encode_number(out, (table->dropped ? TABLE_DROPPED : 0) | (table->inserts_only ? TABLE_INSERTS_ONLY : 0));
+    encode_number(out, (table->dropped ? TABLE_DROPPED : 0) | (table->inserts_only ? TABLE_INSERTS_ONLY : 0) |
+                           (table->in_default_schema ? TABLE_IN_DEFAULT_SCHEMA : 0));
     encode_columns(table->columns.items, table->columns.count, out);
     encode_columns(table->computed.items, table->computed.count, out);
     encode_number(out, table->key.count);
@@ -121,6 +122,7 @@ Table *table_decode(Slice bytes)
     uint64_t flags = decode_number(&in);
     table->dropped = flags & TABLE_DROPPED;
     table->inserts_only = flags & TABLE_INSERTS_ONLY;
+    table->in_default_schema = flags & TABLE_IN_DEFAULT_SCHEMA;
     for (size_t left = decode_count(&in); left > 0 && !in.failed; left--)
         ARRAY_PUSH(table->columns, decode_column(&in, table));
     for (size_t left = decode_count(&in); left > 0 && !in.failed; left--)

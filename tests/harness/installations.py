@@ -8,6 +8,8 @@ SAMPLES = REPOSITORY.parent / "shared" / "samples"
 
 DEFAULT_POSTGRES = 15
 POSTGRES_VERSIONS = (13, DEFAULT_POSTGRES, 18)
+DEFAULT_FLAVOR = "mariadb"
+FLAVORS = (DEFAULT_FLAVOR, "mysql")
 
 
 def relog_binary() -> Path:
@@ -28,3 +30,9 @@ def postgres_programs(version: int) -> Path | None:
         tools_directory() / f"postgresql-{version}" / "bin",
     )
     return next((directory for directory in candidates if (directory / "postgres").exists()), None)
+
+
+def mysql_server_program(flavor: str) -> Path | None:
+    """The server of MariaDB or MySQL, if it is installed."""
+    programs = {"mariadb": Path("/usr/sbin/mariadbd"), "mysql": tools_directory() / "mysql-8.4/bin/mysqld"}
+    return programs[flavor] if programs[flavor].exists() else None

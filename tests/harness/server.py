@@ -31,8 +31,8 @@ def reserve_port() -> socket.socket:
     return reservation
 
 
-def _server_account() -> dict[str, Any]:
-    """Arguments for subprocess: PostgreSQL refuses to run as root."""
+def server_account() -> dict[str, Any]:
+    """Arguments for subprocess: database servers refuse to run as root."""
     if os.geteuid() != 0:
         return {}
     account = pwd.getpwnam("nobody")
@@ -55,7 +55,7 @@ class Server:
         self._home = Path(tempfile.mkdtemp(prefix="relog-postgres-"))
         self._data = self._home / "data"
         self._log = self._home / "server.log"
-        self._account = _server_account()
+        self._account = server_account()
         self._process: subprocess.Popen[bytes] | None = None
         self._databases: list[Database] = []
         self._numbers = itertools.count(1)

@@ -6,7 +6,15 @@ import random
 
 import pytest
 
-from harness.installations import DEFAULT_POSTGRES, POSTGRES_VERSIONS, postgres_programs
+from harness.installations import (
+    DEFAULT_FLAVOR,
+    DEFAULT_POSTGRES,
+    FLAVORS,
+    POSTGRES_VERSIONS,
+    mysql_server_program,
+    postgres_programs,
+)
+from harness.mysql import MysqlServer
 from harness.relog import Relog
 from harness.server import Server
 from harness.sqlite import SqliteFile
@@ -28,6 +36,8 @@ def pytest_report_header(config):
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("every_version"):
         metafunc.parametrize("version", POSTGRES_VERSIONS, ids=lambda version: f"pg{version}")
+    if metafunc.definition.get_closest_marker("every_flavor"):
+        metafunc.parametrize("flavor", FLAVORS)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -99,6 +109,60 @@ def source(source_server):
 def postgres(target_server):
     """A PostgreSQL target."""
     return target_server.create_database()
+
+
+@pytest.fixture
+def flavor():
+    return DEFAULT_FLAVOR
+
+
+@pytest.fixture(scope="session")
+def shared_mysql():
+    """Gives this worker's server for a role and flavor, started at first use."""
+    with contextlib.ExitStack() as servers:
+
+        @functools.cache
+        def get(_role, flavor):
+            require(mysql_server_program(flavor), f"{flavor} is not installed; `make test-all` does that")
+            return servers.enter_context(MysqlServer(flavor))
+
+        yield get
+
+
+@pytest.fixture
+def private_mysql(flavor):
+    """Starts MariaDB or MySQL servers that the test may reconfigure, stop or restore."""
+    with contextlib.ExitStack() as servers:
+
+        def start(**settings):
+            require(mysql_server_program(flavor), f"{flavor} is not installed; `make test-all` does that")
+            return servers.enter_context(MysqlServer(flavor, settings))
+
+        yield start
+
+
+@pytest.fixture
+def mysql_source_server(shared_mysql, flavor):
+    server = shared_mysql("source", flavor)
+    yield server
+    server.drop_databases()
+
+
+@pytest.fixture
+def mysql_target_server(shared_mysql, flavor):
+    server = shared_mysql("target", flavor)
+    yield server
+    server.drop_databases()
+
+
+@pytest.fixture
+def mysql_source(mysql_source_server):
+    return mysql_source_server.create_database()
+
+
+@pytest.fixture
+def mysql_target(mysql_target_server):
+    return mysql_target_server.create_database()
 
 
 @pytest.fixture
