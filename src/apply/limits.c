@@ -136,11 +136,60 @@ static bool has_time_of_day(Slice value)
     return false;
 }
 
+static int number_at(Slice text, size_t place, size_t digits)
+{
+    int number = 0;
+    for (size_t i = place; i < place + digits && i < text.size; i++)
+        number = number * 10 + (text.data[i] - '0');
+    return number;
+}
+
+static bool has_four_digit_year(Slice date)
+{
+    return date.size >= 10 && date.data[4] == '-' && date.data[date.size - 1] != 'C';
+}
+
+static bool is_real_date(Slice date)
+{
+    static const int days[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    if (!has_four_digit_year(date))
+        return true;
+    int year = number_at(date, 0, 4), month = number_at(date, 5, 2), day = number_at(date, 8, 2);
+    bool has_leap_day = month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return year > 0 && month >= 1 && month <= 12 && day >= 1 && day <= days[month] + has_leap_day;
+}
+
+static bool is_within_day(Slice time)
+{
+    return time.size >= 8 && time.data[2] == ':' &&
+           (number_at(time, 0, 2) < 24 || slice_equal(time, slice_of("24:00:00")));
+}
+
+static const char *range_violation(const ColumnLimits *limits, Slice value)
+{
+    if (limits->finite_only && (value.data[value.size - 1] == 'y' || value.data[0] == 'N'))
+        return value.data[0] == 'N' ? "is not a number" : "is infinite";
+    if (limits->four_digit_years && !has_four_digit_year(value))
+        return "is outside the years 1 to 9999";
+    if (limits->real_dates_only && !is_real_date(value))
+        return "is a zero date or not in the calendar";
+    return limits->within_day && !is_within_day(value) ? "is not a time of day" : NULL;
+}
+
 const char *limits_violation(const ColumnLimits *limits, ValueType type, Slice value)
 {
     int64_t integer = 0;
+    if (limits->labels && !map_get(limits->labels, value))
+        return "is none of its labels";
+    if (value.size < limits->least_bytes)
+        return "would be padded";
     if (value.size == 0)
         return NULL;
+    const char *out_of_range = range_violation(limits, value);
+    if (out_of_range)
+        return out_of_range;
+    if (limits->drops_blanks && value.data[value.size - 1] == ' ')
+        return "would lose the blanks at its end";
     if (limits->refuses_nul && memchr(value.data, '\0', value.size))
         return "holds a NUL character";
     if ((limits->most_bytes && value.size > limits->most_bytes) ||
@@ -162,4 +211,24 @@ bool limits_narrow(const ColumnLimits *limits)
 {
     return limits->rounds || limits->float_bits || limits->reads_numbers || limits->drops_time ||
            limits->drops_date || limits->most_characters || limits->most_bytes;
+}
+
+void limits_set_scale(ColumnLimits *limits, const Column *source, int scale)
+{
+    bool is_time = source->type == TYPE_TIME || source->type == TYPE_TIMESTAMP ||
+                   source->type == TYPE_TIMESTAMPTZ || source->type == TYPE_INTERVAL;
+    int source_scale = source->type == TYPE_INTEGER || source->type == TYPE_DATE ? 0
+                       : is_time && source->scale < 0                            ? MOST_SECOND_DIGITS
+                       : is_time || source->type == TYPE_DECIMAL                 ? source->scale
+                                                                                 : -1;
+    limits->rounds = source_scale < 0 || source_scale > scale;
+    limits->scale = scale;
+}
+
+void limits_set_float(ColumnLimits *limits, const Column *source, int bits)
+{
+    int source_bits = source->precision > 0 ? source->precision : 64;
+    bool fits = (source->type == TYPE_FLOAT && source_bits <= bits) ||
+                (source->type == TYPE_INTEGER && source_bits <= bits / 2);
+    limits->float_bits = fits ? 0 : bits;
 }

@@ -2,7 +2,10 @@
  * these. Plain values; any thread. */
 #pragma once
 
-#include "model/value.h"
+#include "base/map.h"
+#include "model/table.h"
+
+enum { MOST_SECOND_DIGITS = 6 };
 
 /* Zeroed holds everything. */
 typedef struct {
@@ -14,6 +17,13 @@ typedef struct {
     bool drops_time;     /* it keeps only the date of a timestamp */
     bool drops_date;     /* it keeps only the time */
     bool refuses_nul;    /* text ends at the first NUL */
+    bool drops_blanks;   /* those at the end of text */
+    bool finite_only;    /* it has no NaN and no infinity */
+    bool real_dates_only; /* it has no 0000-00-00 and no February 31 */
+    bool four_digit_years; /* it has no year before 0 or after 9999 */
+    bool within_day;     /* a time is from 00:00 to 24:00 */
+    const Map *labels;   /* if not NULL, the only values it has. Borrowed */
+    uint32_t least_bytes; /* it pads shorter values */
     uint32_t most_characters, most_bytes; /* 0 for any number */
 } ColumnLimits;
 
@@ -21,5 +31,8 @@ typedef struct {
 const char *limits_violation(const ColumnLimits *limits, ValueType type, Slice value);
 /* Whether some values are rounded or cut, other than for a NUL. */
 bool limits_narrow(const ColumnLimits *limits);
+/* For a column that keeps `scale` digits after the point, or is a float of `bits`: what `source` can lose. */
+void limits_set_scale(ColumnLimits *limits, const Column *source, int scale);
+void limits_set_float(ColumnLimits *limits, const Column *source, int bits);
 /* True if `text` is an integer of 64 bits, written as it would be printed. */
 bool integer_parse(Slice text, int64_t *number);

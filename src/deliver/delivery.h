@@ -70,11 +70,13 @@ typedef struct {
     Lookups *lookups;
 
     Token bookmark; /* as committed; unset if the target has none */
-    Token position; /* the end of the last whole transaction or refresh event taken */
+    Token position; /* the end of the last whole transaction or refresh event taken; but see boundary.h */
     Token in_hand;  /* the last entry read */
+    Token last_change; /* the last one taken */
     uint64_t hold;
     Batch batch;
     Replay replay;
+    bool must_repeat; /* the batch, as `replay` now says */
 
     Notes notes;             /* less those of routes */
     ARRAY(Route *) by_table; /* table N's first route is at N */

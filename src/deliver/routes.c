@@ -1,5 +1,6 @@
 /* Keeps the set of routes in step with the log's catalog and the subscription's selection. */
 #include "base/message.h"
+#include "deliver/boundary.h"
 #include "deliver/check_mappings.h"
 #include "deliver/delivery.h"
 #include "deliver/pairing.h"
@@ -174,6 +175,8 @@ bool routes_follow_catalog(Delivery *self, bool between, Error *err)
     /* A table that will be loaded has no use for this transaction's changes, so it can wait for the end. */
     bool creates = between || !self->settings->initial_load;
     warn_of_unused_mappings(self);
+    if (!boundary_before_altering(self, between, err))
+        return false;
     self->misfits.list.count = 0;
     if (!retire_unwanted(self, err) || !update_outdated(self, between, err) ||
         (creates && !create_missing(self, between, err)))

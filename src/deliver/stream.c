@@ -17,6 +17,7 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
             !(batch_ensure(self, err) &&
               route_write(self, route, &entry->change, entry->transaction, entry->token, err)))
             return false;
+    self->last_change = entry->token;
     return true;
 }
 

@@ -104,13 +104,16 @@ bool subscription_run(const SubscriptionSettings *settings, Reporter *reporter, 
             .replay = replay,
         };
         if (delivery_open(&delivery, err)) {
-            if (!replay.careful_until)
+            if (!replay.careful_until && !replay.commit_at)
                 announce_start(&delivery);
             delivery_stream(&delivery, err);
         }
         again = err->kind == ERROR_DATA && plan_replay(&delivery, &replay);
         if (again) {
             message(LEVEL_DEBUG, reporter_who(reporter), "replay", "repeating a batch: %s", err->message);
+        } else if (delivery.must_repeat) {
+            again = true;
+            replay = delivery.replay;
         } else if (err->kind == ERROR_STOPPED && delivery.must_reopen) {
             again = true;
             replay = (Replay){0};

@@ -105,6 +105,10 @@ struct TargetConnector {
     /* In a batch: creates the table, or alters it from `spec->previous`, as needed. On a read-only target it
      * only looks, and a missing table is an error. The table starts in PHASE_STEADY. */
     TargetTable *(*prepare)(Target *target, const TableSpec *spec, TableFacts *facts, Error *err);
+    /* For a target that alters tables outside its batches, and so cannot alter one that the open batch has
+     * written: whether the batch must commit before `table`, or if that is NULL any table, is prepared anew.
+     * The function is NULL where no batch ever must. */
+    bool (*must_commit_to_alter)(Target *target, TargetTable *table, bool *must, Error *err);
     /* Sends what is pending for the table, and frees it. Its rows stay. */
     bool (*release)(Target *target, TargetTable *table, Error *err);
     bool (*is_empty)(Target *target, TargetTable *table, bool *empty, Error *err);

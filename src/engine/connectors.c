@@ -1,6 +1,8 @@
 #include "engine/connectors.h"
 
 #include "base/url.h"
+#include "connectors/mysql/lookup.h"
+#include "connectors/mysql/target.h"
 #include "connectors/postgres/lookup.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/target.h"
@@ -19,6 +21,8 @@ typedef struct {
 static const Connector connectors[] = {
     {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
     {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
+    {"mysql", "//USER@HOST/DATABASE", NULL, &mysql_target, &mysql_lookup},
+    {"mariadb", "//USER@HOST/DATABASE", NULL, &mysql_target, &mysql_lookup},
     {"relog", "//USER@HOST/SOURCE", &relog_source, NULL, NULL},
     {"sqlite", "PATH", NULL, &sqlite_target, &sqlite_lookup},
 };

@@ -1,59 +1,43 @@
 #include "connectors/postgres/target_limits.h"
 
-enum { MODIFIER_HEADER = 4, MOST_SECOND_DIGITS = 6 };
-
-static void limit_scale(ColumnLimits *limits, const Column *source, int scale)
-{
-    bool is_time = source->type == TYPE_TIME || source->type == TYPE_TIMESTAMP ||
-                   source->type == TYPE_TIMESTAMPTZ || source->type == TYPE_INTERVAL;
-    int source_scale = source->type == TYPE_INTEGER || source->type == TYPE_DATE ? 0
-                       : is_time && source->scale < 0                            ? MOST_SECOND_DIGITS
-                       : is_time || source->type == TYPE_DECIMAL                 ? source->scale
-                                                                                 : -1;
-    limits->rounds = source_scale < 0 || source_scale > scale;
-    limits->scale = scale;
-}
-
-static void limit_float(ColumnLimits *limits, const Column *source, int bits)
-{
-    int source_bits = source->precision > 0 ? source->precision : 64;
-    bool fits = (source->type == TYPE_FLOAT && source_bits <= bits) ||
-                (source->type == TYPE_INTEGER && source_bits <= bits / 2);
-    limits->float_bits = fits ? 0 : bits;
-}
+enum { MODIFIER_HEADER = 4 };
 
 static bool may_be_timestamp(const Column *source)
 {
     return source->type != TYPE_DATE && source->type != TYPE_TIME;
 }
 
-ColumnLimits pg_column_limits(const Column *source, Oid type, int32_t modifier, bool is_array)
+ColumnLimits pg_column_limits(const Column *source, bool is_native, Oid type, int32_t modifier, bool is_array)
 {
     ColumnLimits limits = {.refuses_nul = source->type == TYPE_TEXT || source->type == TYPE_OTHER};
+    bool has_date = source->type == TYPE_DATE || source->type == TYPE_TIMESTAMP || source->type == TYPE_TIMESTAMPTZ;
     int32_t length = modifier - MODIFIER_HEADER;
     switch (type) {
     case OID_NUMERIC:
         if (length >= 0) /* eleven bits with a sign */
-            limit_scale(&limits, source, ((length & 0x7ff) ^ 0x400) - 0x400);
+            limits_set_scale(&limits, source, ((length & 0x7ff) ^ 0x400) - 0x400);
         break;
     case OID_MONEY:
-        limit_scale(&limits, source, 2);
+        limits_set_scale(&limits, source, 2);
         break;
     case OID_FLOAT4:
     case OID_FLOAT8:
-        limit_float(&limits, source, type == OID_FLOAT4 ? 32 : 64);
+        limits_set_float(&limits, source, type == OID_FLOAT4 ? 32 : 64);
         break;
     case OID_TIME:
     case OID_TIMETZ:
     case OID_TIMESTAMP:
     case OID_TIMESTAMPTZ:
     case OID_INTERVAL:
-        limit_scale(&limits, source,
+        limits_set_scale(&limits, source,
                     (modifier & 0xffff) < MOST_SECOND_DIGITS ? modifier & 0xffff : MOST_SECOND_DIGITS);
         limits.drops_date = (type == OID_TIME || type == OID_TIMETZ) &&
                             (source->type == TYPE_TIMESTAMP || source->type == TYPE_TIMESTAMPTZ);
+        limits.within_day = type == OID_TIME && source->type == TYPE_TIME && !is_native;
+        limits.real_dates_only = has_date && !is_native && (type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ);
         break;
     case OID_DATE:
+        limits.real_dates_only = has_date && !is_native;
         limits.drops_time = may_be_timestamp(source);
         break;
     case OID_BPCHAR:

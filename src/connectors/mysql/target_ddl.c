@@ -1,0 +1,454 @@
+/* Creates and alters the user's tables. Each alteration is either recorded for undoing, or harmless to repeat. */
+#include "connectors/mysql/target_dialect.h"
+
+#include <mysqld_error.h>
+#include <strings.h>
+
+/* A unique index on a key that, until a refresh, has NULL in existing rows. */
+#define STAND_IN "relog_key"
+
+typedef struct {
+    MyTarget *target;
+    const TableSpec *spec;
+    const Table *shape;
+    const char *database, *table; /* the second is SQL */
+    Arena arena;
+    Buffer sql;
+    unsigned code; /* of the last failure */
+} Ddl;
+
+static Ddl ddl_for(Target *base, const TableSpec *spec)
+{
+    Ddl ddl = {.target = my_target(base), .spec = spec, .shape = spec->shape};
+    ddl.database = my_database_of(ddl.target, ddl.shape);
+    my_add_qualified(&ddl.sql, ddl.database, ddl.shape->name);
+    ddl.table = arena_text(&ddl.arena, buffer_slice(&ddl.sql));
+    return ddl;
+}
+
+static void ddl_free(Ddl *ddl)
+{
+    arena_free(&ddl->arena);
+    buffer_free(&ddl->sql);
+}
+
+static void start(Ddl *ddl, const char *verb)
+{
+    ddl->sql.size = 0;
+    ddl->code = 0;
+    buffer_format(&ddl->sql, "%s %s ", verb, ddl->table);
+}
+
+/* Starts a statement such as ALTER TABLE t MODIFY `name`. */
+static void start_alter(Ddl *ddl, const char *verb, const char *name)
+{
+    start(ddl, "ALTER TABLE");
+    buffer_format(&ddl->sql, "%s ", verb);
+    my_add_name(&ddl->sql, name);
+    buffer_add_byte(&ddl->sql, ' ');
+}
+
+static bool run(Ddl *ddl, const char *ending, Error *err)
+{
+    buffer_add_text(&ddl->sql, ending);
+    if (my_define(ddl->target, buffer_slice(&ddl->sql), &ddl->code, err))
+        return true;
+    if (err->kind == ERROR_DATA)
+        err->kind = ERROR_PERMANENT;
+    if (err->kind == ERROR_PERMANENT)
+        error_remedy(err, "Let %s do this in the target, or do the like yourself: %s", ddl->target->aside.user,
+                     buffer_string(&ddl->sql));
+    return false;
+}
+
+/* Whether the last statement failed for what it said or for the table's rows, so that another may do. */
+static bool was_refused(const Ddl *ddl, const Error *err)
+{
+    return ddl->code && err->kind == ERROR_PERMANENT && ddl->code != ER_TABLEACCESS_DENIED_ERROR;
+}
+
+static bool add_type(Ddl *ddl, const Column *column, bool compact, Error *err)
+{
+    return my_add_column_type(ddl->target, &ddl->sql, ddl->shape, column, compact, err);
+}
+
+static void add_key_columns(Ddl *ddl)
+{
+    for (size_t i = 0; i < ddl->shape->key.count; i++) {
+        buffer_add_text(&ddl->sql, i ? ", " : "(");
+        my_add_name(&ddl->sql, ddl->shape->columns.items[ddl->shape->key.items[i]].name);
+    }
+    buffer_add_byte(&ddl->sql, ')');
+}
+
+static bool provide_database(Ddl *ddl, Error *err)
+{
+    Buffer sql = {0};
+    uint64_t count = 0;
+    buffer_add_text(&sql, "SELECT count(*) FROM information_schema.schemata WHERE schema_name = ");
+    my_add_literal(&sql, slice_of(ddl->database));
+    if (!my_number_built(&ddl->target->aside, &sql, &count, err))
+        return false;
+    buffer_set(&ddl->sql, slice_of("CREATE DATABASE IF NOT EXISTS "));
+    my_add_name(&ddl->sql, ddl->database);
+    return count || run(ddl, " CHARACTER SET utf8mb4", err);
+}
+
+/* `compact_key` and `compact_rest` are tried in turn, so that a long key does not change the other columns. */
+static bool create(Ddl *ddl, bool compact_key, bool compact_rest, Error *err)
+{
+    const Table *shape = ddl->shape;
+    start(ddl, "CREATE TABLE");
+    for (size_t i = 0; i < shape->columns.count; i++) {
+        const Column *column = &shape->columns.items[i];
+        bool is_key = table_is_key(shape, i);
+        buffer_add_text(&ddl->sql, i ? ", " : "(");
+        my_add_name(&ddl->sql, column->name);
+        buffer_add_byte(&ddl->sql, ' ');
+        if (!add_type(ddl, column, is_key ? compact_key : compact_rest, err))
+            return false;
+        buffer_add_text(&ddl->sql, is_key || (column->not_null && !ddl->spec->null_bad_values) ? " NOT NULL" : " NULL");
+    }
+    if (shape->key.count) {
+        buffer_add_text(&ddl->sql, ", PRIMARY KEY ");
+        add_key_columns(ddl);
+    }
+    return run(ddl, ") ENGINE = InnoDB ROW_FORMAT = DYNAMIC", err);
+}
+
+bool my_target_create(Target *base, const TableSpec *spec, Error *err)
+{
+    if (spec->shape->columns.count == 0) {
+        error_set(err, ERROR_PERMANENT, "MySQL has no tables without columns");
+        return error_remedy(err, "Name it in `exclude_tables`");
+    }
+    Ddl ddl = ddl_for(base, spec);
+    bool ok = provide_database(&ddl, err) &&
+              (create(&ddl, false, false, err) || (my_needs_compact(ddl.code) && create(&ddl, true, false, err)) ||
+               (my_needs_compact(ddl.code) && create(&ddl, true, true, err)));
+    ddl_free(&ddl);
+    return ok;
+}
+
+static bool record_undo(Ddl *ddl, MyUndoKind kind, const char *name, const char *old_name, Error *err)
+{
+    return my_pending_undo(ddl->target, (MyUndo){kind, ddl->database, ddl->shape->name, name, old_name}, err);
+}
+
+static bool rename_table(Ddl *ddl, Error *err)
+{
+    const Table *previous = ddl->spec->previous;
+    const char *old_database = my_database_of(ddl->target, previous);
+    if (!provide_database(ddl, err) || !record_undo(ddl, UNDO_RENAME_TABLE, old_database, previous->name, err))
+        return false;
+    buffer_set(&ddl->sql, slice_of("ALTER TABLE "));
+    my_add_qualified(&ddl->sql, old_database, previous->name);
+    buffer_add_text(&ddl->sql, " RENAME TO ");
+    return run(ddl, ddl->table, err);
+}
+
+static bool rename_column(Ddl *ddl, const char *name, const char *new_name, Error *err)
+{
+    start_alter(ddl, "RENAME COLUMN", name);
+    buffer_add_text(&ddl->sql, "TO ");
+    my_add_name(&ddl->sql, new_name);
+    return record_undo(ddl, UNDO_RENAME_COLUMN, new_name, name, err) && run(ddl, "", err);
+}
+
+/* NULL on failure. */
+static const MyColumn *read_column(Ddl *ddl, const char *name, Error *err)
+{
+    MyColumns columns;
+    if (!my_read_columns(&ddl->target->aside, ddl->database, ddl->shape->name, &ddl->arena, &columns, err))
+        return NULL;
+    const MyColumn *column = my_find_column(columns, name);
+    if (!column)
+        error_set(err, ERROR_TRANSIENT, "it has just been altered");
+    return column;
+}
+
+static bool add_empty_column(Ddl *ddl, const Column *column, bool compact, Error *err)
+{
+    start_alter(ddl, "ADD COLUMN", column->name);
+    return add_type(ddl, column, compact, err) && run(ddl, " NULL", err);
+}
+
+/* How a value is written depends on the column that it goes into, so that is made first. Made again with a
+ * default, it then fills the existing rows without rewriting them and without firing triggers. */
+static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inexact, Error *err)
+{
+    const MyColumn *stored = read_column(ddl, column->name, err);
+    if (!stored)
+        return false;
+    ColumnLimits limits = my_column_limits(stored, column);
+    if (limits_violation(&limits, column->type, cell_slice(column->fill))) {
+        *inexact = true; /* the refresh names a row, or applies `on_bad_value` */
+        return true;
+    }
+    bool needs_brackets = !ddl->target->aside.is_mariadb &&
+                          (strstr(stored->data_type, "text") || strstr(stored->data_type, "blob") ||
+                           stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
+    if (needs_brackets) { /* MySQL garbles quotes and backslashes in such a default */
+        start(ddl, "UPDATE");
+        buffer_format(&ddl->sql, "SET %s = ", stored->quoted);
+    } else {
+        start_alter(ddl, "DROP COLUMN", column->name);
+        buffer_format(&ddl->sql, ", ADD COLUMN %s ", stored->quoted);
+        if (!add_type(ddl, column, compact, err))
+            return false;
+        buffer_add_text(&ddl->sql, " NULL DEFAULT ");
+    }
+    my_add_value(&ddl->sql, stored, column, column->fill);
+    if (!run(ddl, "", err)) {
+        *inexact = true;
+        return was_refused(ddl, err);
+    }
+    start_alter(ddl, "ALTER COLUMN", column->name);
+    return needs_brackets || run(ddl, "SET DEFAULT NULL", err);
+}
+
+static bool add_column(Ddl *ddl, const Column *column, bool *inexact, Error *err)
+{
+    *inexact = *inexact || column->fill.state == CELL_ABSENT;
+    if (!record_undo(ddl, UNDO_ADD_COLUMN, column->name, "", err))
+        return false;
+    bool compact = !add_empty_column(ddl, column, false, err);
+    if (compact && !(my_needs_compact(ddl->code) && add_empty_column(ddl, column, true, err)))
+        return false;
+    return column->fill.state != CELL_VALUE || fill_column(ddl, column, compact, inexact, err);
+}
+
+/* MODIFY drops whatever it does not restate, and only SHOW CREATE TABLE tells all of that. */
+typedef struct {
+    const char *type;
+    bool not_null;
+    const char *rest; /* default, comment and the like */
+} Definition;
+
+static const char *skip_type(const char *at)
+{
+    static const char *const words[] = {" NOT NULL", " NULL", " DEFAULT ", " AUTO_INCREMENT", " COMMENT ",
+                                        " GENERATED ", " INVISIBLE", " CHECK ", " ON UPDATE ", " /*!"};
+    for (bool quoted = false; *at; at++) {
+        quoted ^= *at == '\'';
+        at += quoted && *at == '\\' && at[1];
+        for (size_t i = 0; !quoted && i < COUNT_OF(words); i++)
+            if (strncmp(at, words[i], strlen(words[i])) == 0)
+                return at;
+    }
+    return at;
+}
+
+static Definition parse_definition(Ddl *ddl, const char *line)
+{
+    size_t size = strcspn(line, "\n");
+    const char *text = arena_text(&ddl->arena, (Slice){line, size - (size && line[size - 1] == ',')});
+    Definition definition = {.rest = skip_type(text)};
+    definition.type = arena_text(&ddl->arena, (Slice){text, (size_t)(definition.rest - text)});
+    definition.not_null = strncmp(definition.rest, " NOT NULL", 9) == 0;
+    definition.rest += definition.not_null ? 9 : strncmp(definition.rest, " NULL", 5) == 0 ? 5 : 0;
+    if (strncmp(definition.rest, " DEFAULT NULL", 13) == 0)
+        definition.rest += 13;
+    return definition;
+}
+
+static bool read_definition(Ddl *ddl, const char *name, Definition *definition, Error *err)
+{
+    const MyColumn *column = read_column(ddl, name, err);
+    start(ddl, "SHOW CREATE TABLE");
+    MYSQL_RES *result = column ? my_query(&ddl->target->aside, buffer_string(&ddl->sql), err) : NULL;
+    if (!result)
+        return false;
+    const char *opening = arena_format(&ddl->arena, "\n  %s ", column->quoted);
+    MYSQL_ROW row = mysql_fetch_row(result);
+    const char *line = row ? strstr(row[1], opening) : NULL;
+    bool found = line != NULL;
+    if (found)
+        *definition = parse_definition(ddl, line + strlen(opening));
+    mysql_free_result(result);
+    return found || error_set(err, ERROR_TRANSIENT, "it has just been altered");
+}
+
+static bool allow_null(Ddl *ddl, const char *name, Error *err)
+{
+    Definition definition;
+    if (!read_definition(ddl, name, &definition, err))
+        return false;
+    start_alter(ddl, "MODIFY", name);
+    buffer_format(&ddl->sql, "%s NULL", definition.type);
+    /* A column of a primary key that is the user's own has to stay as it is. */
+    return !definition.not_null || run(ddl, definition.rest, err) || ddl->code == ER_PRIMARY_CANT_HAVE_NULL;
+}
+
+static bool modify_as(Ddl *ddl, const Column *column, Definition definition, bool compact, Error *err)
+{
+    start_alter(ddl, "MODIFY", column->name);
+    if (!add_type(ddl, column, compact, err))
+        return false;
+    buffer_add_text(&ddl->sql, definition.not_null ? " NOT NULL" : " NULL");
+    return run(ddl, definition.rest, err);
+}
+
+static bool modify(Ddl *ddl, const Column *column, Error *err)
+{
+    Definition definition;
+    if (!read_definition(ddl, column->name, &definition, err))
+        return false;
+    /* The target's own generated column is not written, whatever the source's type. */
+    return strncmp(definition.rest, " GENERATED ", 11) == 0 || modify_as(ddl, column, definition, false, err) ||
+           (my_needs_compact(ddl->code) && modify_as(ddl, column, definition, true, err));
+}
+
+static bool was_in_key(const Ddl *ddl, const char *name)
+{
+    const Table *previous = ddl->spec->previous;
+    for (size_t i = 0; i < previous->key.count; i++) {
+        const Column *old = &previous->columns.items[previous->key.items[i]];
+        int index = table_find_column_id(ddl->shape, old->id);
+        if (strcasecmp(name, index >= 0 ? ddl->shape->columns.items[index].name : old->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool delete_rows(Ddl *ddl, Error *err)
+{
+    start(ddl, "DELETE FROM");
+    return run(ddl, "", err);
+}
+
+/* The log does not say how the source converted its values. Where the server cannot, a refresh brings them. */
+static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
+{
+    const Column *column = alteration->column;
+    if (modify(ddl, column, err))
+        return true;
+    if (!was_refused(ddl, err))
+        return false;
+    *inexact = true;
+    if (was_in_key(ddl, column->name))
+        return rows_will_be_replaced(ddl->spec)
+                   ? delete_rows(ddl, err) && modify(ddl, column, err)
+                   : error_remedy(err, "Give this key column its new type in the target yourself");
+    if (!allow_null(ddl, column->name, err))
+        return false;
+    if (!rows_will_be_replaced(ddl->spec)) {
+        Column empty = *column;
+        empty.fill = ABSENT_CELL;
+        return rename_column(ddl, column->name, alteration->new_name, err) && add_column(ddl, &empty, inexact, err);
+    }
+    start(ddl, "UPDATE");
+    buffer_add_text(&ddl->sql, "SET ");
+    my_add_name(&ddl->sql, column->name);
+    return run(ddl, " = NULL", err) && modify(ddl, column, err);
+}
+
+typedef struct {
+    bool has_primary, has_stand_in;
+    bool primary_is_own; /* the user's, and not the source's, so it stays */
+    bool primary_is_new;
+} PresentKey;
+
+static bool read_key(Ddl *ddl, PresentKey *key, Error *err)
+{
+    const Table *shape = ddl->shape;
+    Buffer sql = {0};
+    buffer_add_text(&sql, "SELECT index_name = 'PRIMARY', column_name FROM information_schema.statistics");
+    my_add_catalog_filter(&sql, ddl->target, shape, "table_schema", "table_name");
+    buffer_add_text(&sql, " AND index_name IN ('PRIMARY', '" STAND_IN "') ORDER BY seq_in_index");
+    MYSQL_RES *result = my_query_built(&ddl->target->aside, &sql, err);
+    if (!result)
+        return false;
+    size_t width = 0, as_new = 0;
+    *key = (PresentKey){0};
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
+        key->has_stand_in |= *row[0] == '0';
+        if (*row[0] == '0')
+            continue;
+        key->primary_is_own |= !was_in_key(ddl, row[1]) && !strstr(row[1], SET_ASIDE_INFIX);
+        as_new += width < shape->key.count && strcasecmp(row[1], shape->columns.items[shape->key.items[width]].name) == 0;
+        width++;
+    }
+    key->has_primary = width > 0;
+    key->primary_is_new = width > 0 && width == shape->key.count && as_new == width;
+    mysql_free_result(result);
+    return true;
+}
+
+/* A column of unbounded text cannot be in a key. */
+static bool bound_key_columns(Ddl *ddl, Error *err)
+{
+    for (size_t i = 0; i < ddl->shape->key.count; i++) {
+        const Column *column = &ddl->shape->columns.items[ddl->shape->key.items[i]];
+        const MyColumn *stored = read_column(ddl, column->name, err);
+        Definition definition;
+        if (!stored || ((strstr(stored->data_type, "text") || strstr(stored->data_type, "blob")) &&
+                        !(read_definition(ddl, column->name, &definition, err) &&
+                          modify_as(ddl, column, definition, true, err))))
+            return false;
+    }
+    return true;
+}
+
+/* Drops the old key and adds `kind` in one statement. */
+static bool replace_key(Ddl *ddl, PresentKey key, const char *kind, Error *err)
+{
+    start(ddl, "ALTER TABLE");
+    size_t bare = ddl->sql.size;
+    if (key.has_primary && !key.primary_is_own)
+        buffer_add_text(&ddl->sql, "DROP PRIMARY KEY,");
+    if (key.has_stand_in)
+        buffer_add_text(&ddl->sql, "DROP INDEX " STAND_IN ",");
+    if (!ddl->shape->key.count)
+        return ddl->sql.size == bare || (ddl->sql.size--, run(ddl, "", err));
+    buffer_format(&ddl->sql, "ADD %s ", kind);
+    add_key_columns(ddl);
+    return run(ddl, "", err);
+}
+
+static bool change_key(Ddl *ddl, bool *inexact, Error *err)
+{
+    PresentKey key;
+    if (!read_key(ddl, &key, err) || !bound_key_columns(ddl, err))
+        return false;
+    if (key.primary_is_new || (!key.primary_is_own && replace_key(ddl, key, "PRIMARY KEY", err)))
+        return true;
+    if (!key.primary_is_own && !was_refused(ddl, err))
+        return false;
+    *inexact = *inexact || !key.primary_is_own;
+    if (replace_key(ddl, key, "UNIQUE " STAND_IN, err))
+        return true;
+    if (ddl->code != ER_DUP_ENTRY)
+        return false;
+    if (rows_will_be_replaced(ddl->spec))
+        return delete_rows(ddl, err) &&
+               replace_key(ddl, key, key.primary_is_own ? "UNIQUE " STAND_IN : "PRIMARY KEY", err);
+    return error_remedy(err, "The target's rows do not fit the new key: empty the table, then `relog refresh` it");
+}
+
+static bool alter(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
+{
+    switch (alteration->kind) {
+    case ALTER_RENAME_TABLE:
+        return rename_table(ddl, err);
+    case ALTER_RENAME_COLUMN:
+        return rename_column(ddl, alteration->name, alteration->new_name, err);
+    case ALTER_ADD_COLUMN:
+        return add_column(ddl, alteration->column, inexact, err);
+    case ALTER_RETYPE:
+        return retype(ddl, alteration, inexact, err);
+    case ALTER_ALLOW_NULL:
+        return allow_null(ddl, alteration->name, err);
+    default:
+        return change_key(ddl, inexact, err);
+    }
+}
+
+bool my_target_alter(Target *base, const TableSpec *spec, const Alteration *alteration, bool *inexact,
+                     Error *err)
+{
+    Ddl ddl = ddl_for(base, spec);
+    bool ok = alter(&ddl, alteration, inexact, err);
+    ddl_free(&ddl);
+    return ok;
+}
