@@ -10,20 +10,20 @@ enum { MOST_SECOND_DIGITS = 6 };
 /* Zeroed holds everything. */
 typedef struct {
     bool rounds;
-    int scale;           /* if it rounds: the digits kept after the point; negative for tens, hundreds... */
-    int float_bits;      /* 32 or 64 if numbers are kept in binary floating point */
-    bool keeps_integers; /* but those that fit 64 bits are kept exactly */
-    bool reads_numbers;  /* text that looks like a number is stored as that number */
-    bool drops_time;     /* it keeps only the date of a timestamp */
-    bool drops_date;     /* it keeps only the time */
-    bool refuses_nul;    /* text ends at the first NUL */
-    bool drops_blanks;   /* those at the end of text */
-    bool finite_only;    /* it has no NaN and no infinity */
-    bool real_dates_only; /* it has no 0000-00-00 and no February 31 */
+    int scale;             /* if it rounds: the digits kept after the point; negative for tens, hundreds... */
+    int float_bits;        /* 32 or 64 if numbers are kept in binary floating point */
+    bool keeps_integers;   /* but those that fit 64 bits are kept exactly */
+    bool reads_numbers;    /* text that looks like a number is stored as that number */
+    bool drops_time;       /* it keeps only the date of a timestamp */
+    bool drops_date;       /* it keeps only the time */
+    bool refuses_nul;      /* text ends at the first NUL */
+    bool drops_blanks;     /* those at the end of text */
+    bool finite_only;      /* it has no NaN and no infinity */
+    bool real_dates_only;  /* it has no 0000-00-00 and no February 31 */
     bool four_digit_years; /* it has no year before 0 or after 9999 */
-    bool within_day;     /* a time is from 00:00 to 24:00 */
-    const Map *labels;   /* if not NULL, the only values it has. Borrowed */
-    uint32_t least_bytes; /* it pads shorter values */
+    bool within_day;       /* a time is from 00:00 to 24:00 */
+    const Map *labels;     /* if not NULL, the only values it has. Borrowed */
+    uint32_t least_bytes;  /* it pads shorter values */
     uint32_t most_characters, most_bytes; /* 0 for any number */
 } ColumnLimits;
 

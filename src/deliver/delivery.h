@@ -69,9 +69,9 @@ typedef struct {
     Target *target;
     Lookups *lookups;
 
-    Token bookmark; /* as committed; unset if the target has none */
-    Token position; /* the end of the last whole transaction or refresh event taken; but see boundary.h */
-    Token in_hand;  /* the last entry read */
+    Token bookmark;    /* as committed; unset if the target has none */
+    Token position;    /* the end of the last whole transaction or refresh event taken; but see boundary.h */
+    Token in_hand;     /* the last entry read */
     Token last_change; /* the last one taken */
     uint64_t hold;
     Batch batch;

@@ -42,7 +42,8 @@ void mapping_name_table(const Mapping *mapping, const Table *source, Table *shap
     const Pattern *as = &mapping->as;
     shape->name =
         as->text ? name_part(shape, as, 0, source->name) : arena_string(&shape->arena, source->name);
-    shape->schema = as->text ? name_part(shape, as, 1, source->schema) : arena_string(&shape->arena, source->in_default_schema ? "" : source->schema);
+    shape->schema = as->text ? name_part(shape, as, 1, source->schema)
+                             : arena_string(&shape->arena, source->in_default_schema ? "" : source->schema);
 }
 
 /* A fingerprint is the sum of the hashes of facts. So their order does not matter, and a new key that is left

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from harness.cross_engine import kind_of, meanings, mysql_tables, mysql_text_rows, mysql_types
 from harness.database import Database, Row, quote
+from harness.mysql import MysqlDatabase
 from harness.sqlite import SqliteFile
 
-Target = Database | SqliteFile
+Source = Database | MysqlDatabase
+Target = Source | SqliteFile
 
 _TABLES = """
     SELECT c.oid, n.nspname, c.relname, c.relkind = 'p'
@@ -65,7 +68,15 @@ class Table:
         return f"{quote(self.schema)}.{quote(self.name)}"
 
 
-def user_tables(database: Database) -> list[Table]:
+def _mysql_table(database: MysqlDatabase, name: str) -> Table:
+    """In the schema that stands for a target's default."""
+    types = mysql_types(database, database.name, name)
+    return Table("public", name, False, tuple(Column(*column, False) for column in types.items()))
+
+
+def user_tables(database: Source) -> list[Table]:
+    if isinstance(database, MysqlDatabase):
+        return [_mysql_table(database, name) for name in mysql_tables(database)]
     return [
         Table(schema, name, partitioned, tuple(Column(*row) for row in database.rows(_COLUMNS, oid)))
         for oid, schema, name, partitioned in database.rows(_TABLES)
@@ -96,11 +107,33 @@ def _sqlite_rows(source: Database, target: SqliteFile, table: Table) -> tuple[li
         tuple(None if text is None else convert(text) for convert, text in zip(converters, row, strict=True))
         for row in _text_rows(source, table, columns, only=not table.partitioned)
     ]
+    return [_typed(row) for row in expected], [_typed(row) for row in _stored_rows(target, table, columns)]
+
+
+def _stored_rows(
+    database: Target, table: Table, columns: Collection[Column], only: bool = False
+) -> list[Row]:
+    if isinstance(database, Database):
+        return _text_rows(database, table, columns, only)
+    if isinstance(database, MysqlDatabase):
+        schema = database.name if table.schema == "public" else table.schema
+        return mysql_text_rows(database, schema, table.name, [column.name for column in columns])
     name = table.name if table.schema == "public" else f"{table.schema}_{table.name}"
     # Qualified, since SQLite takes a bare quoted name that it does not know for a string.
     cells = ", ".join(f"t.{quote(column.name)}" for column in columns)
-    actual = target.rows(f"SELECT {cells} FROM {quote(name)} t")
-    return [_typed(row) for row in expected], [_typed(row) for row in actual]
+    return database.rows(f"SELECT {cells} FROM {quote(name)} t")
+
+
+def both_sides(source: Source, target: Target, table: Table) -> tuple[list[Row], list[Row]]:
+    """The source's rows and the target's, in a form in which they must be equal."""
+    if isinstance(source, Database) and isinstance(target, Database):
+        return _postgres_rows(source, target, table)
+    if isinstance(source, Database) and isinstance(target, SqliteFile):
+        return _sqlite_rows(source, target, table)
+    columns = [column for column in table.columns if not column.generated]
+    kinds = [kind_of(column.base_type, isinstance(source, MysqlDatabase)) for column in columns]
+    expected = _stored_rows(source, table, columns, only=not table.partitioned)
+    return meanings(expected, kinds), meanings(_stored_rows(target, table, columns), kinds)
 
 
 def _describe(side: str, rows: Counter[Row]) -> str:
@@ -108,7 +141,7 @@ def _describe(side: str, rows: Counter[Row]) -> str:
     return f"\n  {rows.total()} only in the {side}{samples}"
 
 
-def assert_equal(source: Database, target: Target, *names: str) -> int:
+def assert_equal(source: Source, target: Target, *names: str) -> int:
     """Compares the named tables, or all of the source's, cell by cell. Returns how many rows that was."""
     tables = [table for table in user_tables(source) if not names or table.name in names]
     if not tables or set(names) - {table.name for table in tables}:
@@ -116,10 +149,7 @@ def assert_equal(source: Database, target: Target, *names: str) -> int:
     problems = []
     compared = 0
     for table in tables:
-        if isinstance(target, SqliteFile):
-            expected, actual = map(Counter, _sqlite_rows(source, target, table))
-        else:
-            expected, actual = map(Counter, _postgres_rows(source, target, table))
+        expected, actual = map(Counter, both_sides(source, target, table))
         compared += expected.total()
         if expected != actual:
             details = _describe("source", expected - actual) + _describe("target", actual - expected)

@@ -11,6 +11,7 @@ from harness.installations import (
     DEFAULT_POSTGRES,
     FLAVORS,
     POSTGRES_VERSIONS,
+    SAMPLES,
     mysql_server_program,
     postgres_programs,
 )
@@ -175,6 +176,16 @@ def sqlite(tmp_path):
 def target(request):
     """Each kind of target in turn."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def chinook():
+    """The sample's definitions, and its rows."""
+    path = SAMPLES / "chinook" / "Chinook_PostgreSql.sql"
+    require(path.exists(), f"{path} is absent")
+    script = path.read_text(encoding="utf-8-sig").split("\\c chinook;")[1]
+    rows_start = script.index("INSERT INTO")
+    return script[:rows_start], script[rows_start:]
 
 
 @pytest.fixture

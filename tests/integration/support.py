@@ -10,6 +10,7 @@ NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
 EXTERNAL_BODY = "ALTER TABLE notes ALTER body SET STORAGE EXTERNAL"
 ORDERS = "CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total numeric(9, 2), note text)"
 FULL_ORDERS = "ALTER TABLE orders REPLICA IDENTITY FULL"
+CHINOOK_ROWS = 15_607
 JSON_LOG = ("--log-format", "json")
 
 

@@ -4,20 +4,7 @@ import pytest
 
 import extremes
 from harness.compare import assert_equal
-from harness.installations import SAMPLES
-from support import mirror, require
-
-CHINOOK_ROWS = 15_607
-
-
-@pytest.fixture
-def chinook():
-    """The sample's definitions, and its rows."""
-    path = SAMPLES / "chinook" / "Chinook_PostgreSql.sql"
-    require(path.exists(), f"{path} is absent")
-    script = path.read_text(encoding="utf-8-sig").split("\\c chinook;")[1]
-    rows_start = script.index("INSERT INTO")
-    return script[:rows_start], script[rows_start:]
+from support import CHINOOK_ROWS, mirror
 
 
 def test_chinook_loaded(chinook, source, target, relog):

@@ -11,12 +11,15 @@ static MyKind kind_of(const char *data_type, bool has_collation)
         const char *ending;
         MyKind kind;
     } kinds[] = {
-        {"point", MY_KIND_GEOMETRY},      {"linestring", MY_KIND_GEOMETRY}, {"polygon", MY_KIND_GEOMETRY},
-        {"collection", MY_KIND_GEOMETRY}, {"geometry", MY_KIND_GEOMETRY},   {"int", MY_KIND_INTEGER},
-        {"year", MY_KIND_INTEGER},        {"bit", MY_KIND_BIT},             {"decimal", MY_KIND_DECIMAL},
-        {"float", MY_KIND_FLOAT},         {"double", MY_KIND_DOUBLE},       {"date", MY_KIND_DATE},
-        {"datetime", MY_KIND_DATETIME},   {"timestamp", MY_KIND_DATETIME},  {"time", MY_KIND_TIME},
-        {"json", MY_KIND_JSON},           {"binary", MY_KIND_BYTES},        {"blob", MY_KIND_BYTES},
+        {"point", MY_KIND_GEOMETRY},    {"linestring", MY_KIND_GEOMETRY},
+        {"polygon", MY_KIND_GEOMETRY},  {"collection", MY_KIND_GEOMETRY},
+        {"geometry", MY_KIND_GEOMETRY}, {"int", MY_KIND_INTEGER},
+        {"year", MY_KIND_INTEGER},      {"bit", MY_KIND_BIT},
+        {"decimal", MY_KIND_DECIMAL},   {"float", MY_KIND_FLOAT},
+        {"double", MY_KIND_DOUBLE},     {"date", MY_KIND_DATE},
+        {"datetime", MY_KIND_DATETIME}, {"timestamp", MY_KIND_DATETIME},
+        {"time", MY_KIND_TIME},         {"json", MY_KIND_JSON},
+        {"binary", MY_KIND_BYTES},      {"blob", MY_KIND_BYTES},
     };
     size_t size = strlen(data_type);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -26,7 +29,18 @@ static MyKind kind_of(const char *data_type, bool has_collation)
     return has_collation ? MY_KIND_TEXT : MY_KIND_OTHER;
 }
 
-enum { NAME, DATA_TYPE, DECLARED_TYPE, COLLATION, LENGTH, SCALE, NOT_NULL, HAS_DEFAULT, GENERATED, AUTOMATIC };
+enum {
+    NAME,
+    DATA_TYPE,
+    DECLARED_TYPE,
+    COLLATION,
+    LENGTH,
+    SCALE,
+    NOT_NULL,
+    HAS_DEFAULT,
+    GENERATED,
+    AUTOMATIC
+};
 
 static MyColumn column_of(MYSQL_ROW row, Arena *arena)
 {
@@ -119,15 +133,15 @@ static void limit_length(ColumnLimits *limits, const MyColumn *column, const Col
     if (counts_characters && !bounded && !(source->type == TYPE_UUID && column->length >= 36) &&
         source->type != TYPE_BYTES)
         limits->most_characters = (uint32_t)column->length;
-    limits->drops_blanks = text_equal(column->data_type, "char") && source->type == TYPE_TEXT &&
-                           !both_padded(column, source);
+    limits->drops_blanks =
+        text_equal(column->data_type, "char") && source->type == TYPE_TEXT && !both_padded(column, source);
 }
 
 ColumnLimits my_column_limits(const MyColumn *column, const Column *source)
 {
     bool has_date = source->type == TYPE_DATE || is_timestamp(source);
-    ColumnLimits limits = {
-        .finite_only = is_numeric(column->kind) && (source->type == TYPE_DECIMAL || source->type == TYPE_FLOAT)};
+    ColumnLimits limits = {.finite_only = is_numeric(column->kind) &&
+                                          (source->type == TYPE_DECIMAL || source->type == TYPE_FLOAT)};
     if (column->kind == MY_KIND_FLOAT || column->kind == MY_KIND_DOUBLE)
         limits_set_float(&limits, source, column->kind == MY_KIND_FLOAT ? 32 : 64);
     if (source->type != TYPE_BOOLEAN && column->kind <= MY_KIND_DATETIME &&
@@ -273,8 +287,8 @@ static Slice read_moment(const MyColumn *column, const Column *source, Slice tex
     const char *time = column->kind == MY_KIND_DATE && is_timestamp(source) ? midnight : "";
     if (!*time && source->type != TYPE_TIMESTAMPTZ)
         return text;
-    return slice_of(
-        arena_format(arena, "%.*s%s%s", SLICE_ARG(text), time, source->type == TYPE_TIMESTAMPTZ ? "+00" : ""));
+    return slice_of(arena_format(arena, "%.*s%s%s", SLICE_ARG(text), time,
+                                 source->type == TYPE_TIMESTAMPTZ ? "+00" : ""));
 }
 
 Cell my_read_value(const MyColumn *column, const Column *source, Slice text, Arena *arena)
@@ -288,7 +302,8 @@ Cell my_read_value(const MyColumn *column, const Column *source, Slice text, Are
             value_from_bytes(text, &out);
         else
             float_add_text(strtod(text.data, NULL),
-                           column->kind == MY_KIND_FLOAT || (source->type == TYPE_FLOAT && source->precision == 32),
+                           column->kind == MY_KIND_FLOAT ||
+                               (source->type == TYPE_FLOAT && source->precision == 32),
                            &out);
         text = arena_slice(arena, buffer_slice(&out));
         buffer_free(&out);

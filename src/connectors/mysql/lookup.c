@@ -47,10 +47,12 @@ static const MyColumns *columns_of(LookupConnection *connection, const Table *ta
 static Column model_of(const MyColumn *stored, Arena *arena)
 {
     static const ValueType types[] = {
-        [MY_KIND_INTEGER] = TYPE_INTEGER, [MY_KIND_BIT] = TYPE_INTEGER, [MY_KIND_DECIMAL] = TYPE_DECIMAL,
-        [MY_KIND_FLOAT] = TYPE_FLOAT,     [MY_KIND_DOUBLE] = TYPE_FLOAT, [MY_KIND_DATE] = TYPE_DATE,
-        [MY_KIND_TIME] = TYPE_TIME,       [MY_KIND_DATETIME] = TYPE_TIMESTAMP, [MY_KIND_TEXT] = TYPE_TEXT,
-        [MY_KIND_JSON] = TYPE_JSON,       [MY_KIND_BYTES] = TYPE_BYTES, [MY_KIND_GEOMETRY] = TYPE_BYTES,
+        [MY_KIND_INTEGER] = TYPE_INTEGER, [MY_KIND_BIT] = TYPE_INTEGER,
+        [MY_KIND_DECIMAL] = TYPE_DECIMAL, [MY_KIND_FLOAT] = TYPE_FLOAT,
+        [MY_KIND_DOUBLE] = TYPE_FLOAT,    [MY_KIND_DATE] = TYPE_DATE,
+        [MY_KIND_TIME] = TYPE_TIME,       [MY_KIND_DATETIME] = TYPE_TIMESTAMP,
+        [MY_KIND_TEXT] = TYPE_TEXT,       [MY_KIND_JSON] = TYPE_JSON,
+        [MY_KIND_BYTES] = TYPE_BYTES,     [MY_KIND_GEOMETRY] = TYPE_BYTES,
         [MY_KIND_OTHER] = TYPE_TEXT,
     };
     Column column = column_blank();
@@ -98,7 +100,8 @@ static bool find_table(LookupConnection *connection, const Pattern *name, Table 
         table->name = arena_string(&table->arena, row[1]);
     } else {
         error_write(err, ERROR_USAGE, "there is no table %s", name->text);
-        error_write_remedy(err, "Correct the name, give its database, or name its source or target in `from`");
+        error_write_remedy(err,
+                           "Correct the name, give its database, or name its source or target in `from`");
     }
     mysql_free_result(result);
     return found;
@@ -108,7 +111,8 @@ static const Table *describe(LookupConnection *connection, const Pattern *name, 
 {
     Table *table = table_new();
     table->engine = "mysql";
-    const MyColumns *columns = find_table(connection, name, table, err) ? columns_of(connection, table, true, err) : NULL;
+    const MyColumns *columns =
+        find_table(connection, name, table, err) ? columns_of(connection, table, true, err) : NULL;
     if (!columns) {
         table_release(table);
         return NULL;
@@ -118,7 +122,8 @@ static const Table *describe(LookupConnection *connection, const Pattern *name, 
     return table;
 }
 
-static const char *select_sql(Buffer *sql, const Table *wanted, const MyColumn *const *stored, const Cell *values)
+static const char *select_sql(Buffer *sql, const Table *wanted, const MyColumn *const *stored,
+                              const Cell *values)
 {
     sql->size = 0;
     for (size_t i = wanted->key.count; i < wanted->columns.count; i++) {
@@ -135,7 +140,8 @@ static const char *select_sql(Buffer *sql, const Table *wanted, const MyColumn *
     return buffer_string(sql);
 }
 
-static const Cell *first_row(MYSQL_RES *result, const Table *wanted, const MyColumn *const *stored, Arena *arena)
+static const Cell *first_row(MYSQL_RES *result, const Table *wanted, const MyColumn *const *stored,
+                             Arena *arena)
 {
     MYSQL_ROW row = mysql_fetch_row(result);
     size_t first = wanted->key.count, count = wanted->columns.count - first;
@@ -155,8 +161,10 @@ static bool read_row(LookupConnection *connection, const Table *wanted, const Ce
     const MyColumn **stored = (const MyColumn **)arena_zero(arena, wanted->columns.count, sizeof(MyColumn *));
     for (size_t i = 0; i < wanted->columns.count; i++)
         if (!(stored[i] = my_find_column(*columns, wanted->columns.items[i].name)))
-            return error_set(err, ERROR_TRANSIENT, "table %s has just been altered", table_label(wanted).text);
-    MYSQL_RES *result = my_query(&connection->session, select_sql(&connection->sql, wanted, stored, values), err);
+            return error_set(err, ERROR_TRANSIENT, "table %s has just been altered",
+                             table_label(wanted).text);
+    MYSQL_RES *result =
+        my_query(&connection->session, select_sql(&connection->sql, wanted, stored, values), err);
     if (!result)
         return false;
     /* The server takes text that is no number for 0, and only warns of it. */

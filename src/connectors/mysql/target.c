@@ -10,11 +10,13 @@
 #define INNODB " ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
 
 static const char *const own_tables[] = {
-    "CREATE TABLE IF NOT EXISTS relog_bookmarks (" KEY_COLUMNS ", token varchar(64) CHARACTER SET ascii NOT NULL,"
+    "CREATE TABLE IF NOT EXISTS relog_bookmarks (" KEY_COLUMNS
+    ", token varchar(64) CHARACTER SET ascii NOT NULL,"
     " moved_at datetime(6), PRIMARY KEY (subscription, stream))" INNODB,
     "CREATE TABLE IF NOT EXISTS relog_notes (" KEY_COLUMNS ", name varbinary(1024) NOT NULL,"
     " value longblob NOT NULL, PRIMARY KEY (subscription, stream, name))" INNODB,
-    "CREATE TABLE IF NOT EXISTS relog_pending (id bigint NOT NULL AUTO_INCREMENT PRIMARY KEY, " KEY_COLUMNS ","
+    "CREATE TABLE IF NOT EXISTS relog_pending (id bigint NOT NULL AUTO_INCREMENT PRIMARY KEY, " KEY_COLUMNS
+    ","
     " kind varbinary(32) NOT NULL, database_name blob, table_name blob, name blob, old_name blob)" INNODB,
 };
 
@@ -57,7 +59,8 @@ static bool commit(Target *base, const char *expected, const char *next, bool *m
 {
     MyTarget *target = my_target(base);
     Buffer sql = {0};
-    buffer_format(&sql, "UPDATE relog_bookmarks SET token = '%s', moved_at = NOW(6) WHERE %s AND token = '%s'",
+    buffer_format(&sql,
+                  "UPDATE relog_bookmarks SET token = '%s', moved_at = NOW(6) WHERE %s AND token = '%s'",
                   next, target->of_key, expected);
     if (!my_run_built(&target->batch, &sql, err))
         return false;
@@ -112,7 +115,8 @@ static bool connect_session(MySession *session, const char *url, const Stop *sto
 {
     return my_connect(session, url, stop, err) &&
            my_run(session, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", err) &&
-           my_run(session, "SET foreign_key_checks = 0, unique_checks = 1, sql_notes = 1, lock_wait_timeout = 50",
+           my_run(session,
+                  "SET foreign_key_checks = 0, unique_checks = 1, sql_notes = 1, lock_wait_timeout = 50",
                   err) &&
            my_run(session,
                   session->is_mariadb ? "SET in_predicate_conversion_threshold = 0"
@@ -122,7 +126,8 @@ static bool connect_session(MySession *session, const char *url, const Stop *sto
 
 static bool configure(MyTarget *target, Error *err)
 {
-    MYSQL_RES *result = my_query(&target->batch, "SELECT @@max_allowed_packet, @@lower_case_table_names", err);
+    MYSQL_RES *result =
+        my_query(&target->batch, "SELECT @@max_allowed_packet, @@lower_case_table_names", err);
     if (!result)
         return false;
     MYSQL_ROW row = mysql_fetch_row(result);
@@ -229,7 +234,8 @@ static bool read_bookmark(MyTarget *target, Token *bookmark, Error *err)
 static bool add_bookmark(MyTarget *target, Error *err)
 {
     Buffer sql = {0};
-    buffer_format(&sql, "INSERT INTO relog_bookmarks VALUES (%s, '', NULL) ON DUPLICATE KEY UPDATE token = token",
+    buffer_format(&sql,
+                  "INSERT INTO relog_bookmarks VALUES (%s, '', NULL) ON DUPLICATE KEY UPDATE token = token",
                   target->own_key);
     return my_run_built(&target->batch, &sql, err);
 }
@@ -295,10 +301,10 @@ static bool forget(Target *base, BookmarkKey key, Error *err)
     bool exists = false;
     set_key(target, key);
     return has_own_tables(target, &exists, err) &&
-           (!exists || (my_run(&target->batch, "BEGIN", err) && delete_own_rows(target, "relog_bookmarks", err) &&
-                        delete_own_rows(target, "relog_notes", err) &&
-                        delete_own_rows(target, "relog_pending", err) && my_run(&target->batch, "COMMIT", err) &&
-                        drop_if_unused(target, err)));
+           (!exists ||
+            (my_run(&target->batch, "BEGIN", err) && delete_own_rows(target, "relog_bookmarks", err) &&
+             delete_own_rows(target, "relog_notes", err) && delete_own_rows(target, "relog_pending", err) &&
+             my_run(&target->batch, "COMMIT", err) && drop_if_unused(target, err)));
 }
 
 static const char *const keys[] = {NULL};

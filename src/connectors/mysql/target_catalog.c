@@ -43,7 +43,8 @@ static bool require_possible_names(const MyTarget *target, const Table *shape, E
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (strncasecmp(shape->name, reserved[i], strlen(reserved[i])) == 0)
             return refuse_name(shape->name, "is reserved", err);
-    bool ok = require_possible_name(my_database_of(target, shape), err) && require_possible_name(shape->name, err);
+    bool ok =
+        require_possible_name(my_database_of(target, shape), err) && require_possible_name(shape->name, err);
     for (size_t i = 0; ok && i < shape->columns.count; i++)
         ok = require_possible_name(shape->columns.items[i].name, err);
     return ok;
@@ -66,8 +67,9 @@ bool my_target_describe(Target *base, const Table *shape, Arena *arena, StoredTa
     buffer_free(&name);
     for (size_t i = 0; i < columns.count; i++) {
         const MyColumn *column = &columns.items[i];
-        stored->columns[i] = (StoredColumn){column->name, column->not_null,
-                                            column->has_default || column->generated || column->auto_increment};
+        stored->columns[i] =
+            (StoredColumn){column->name, column->not_null,
+                           column->has_default || column->generated || column->auto_increment};
     }
     return true;
 }
@@ -87,7 +89,8 @@ static bool require_innodb(MyTarget *target, const TargetTable *table, Error *er
     } else if (!row[0]) {
         refuse_name(table->spec.shape->name, "belongs to a view", err);
     } else if (!ok) {
-        error_set(err, ERROR_PERMANENT, "its engine is %s, so its rows could not commit with the bookmark", row[0]);
+        error_set(err, ERROR_PERMANENT, "its engine is %s, so its rows could not commit with the bookmark",
+                  row[0]);
         error_remedy(err, "In the target, run: ALTER TABLE %s ENGINE = InnoDB", table->name);
     }
     mysql_free_result(result);
@@ -143,8 +146,8 @@ static void bind_column(TargetTable *table, size_t index, const MyColumn *column
     /* Keys that are distinct under a collation in the source are so here. */
     bool is_text = source->type == TYPE_TEXT || source->type == TYPE_OTHER || source->type == TYPE_JSON ||
                    source->type == TYPE_BYTES;
-    bound->inexact[index] = is_text && !my_compares_exactly(column) &&
-                            !(is_key && is_native && has_collation(source, column));
+    bound->inexact[index] =
+        is_text && !my_compares_exactly(column) && !(is_key && is_native && has_collation(source, column));
     bound->key_is_inexact |= is_key && bound->inexact[index];
     bound->fills_nulls |= !is_key && (column->auto_increment ||
                                       (column->not_null && text_equal(column->data_type, "timestamp")));
@@ -155,7 +158,8 @@ static bool bind_columns(MyTarget *target, TargetTable *table, bool *needs_more,
 {
     const Table *shape = table->spec.shape;
     MyColumns columns;
-    if (!my_read_columns(&target->aside, my_database_of(target, shape), shape->name, &table->arena, &columns, err))
+    if (!my_read_columns(&target->aside, my_database_of(target, shape), shape->name, &table->arena, &columns,
+                         err))
         return false;
     size_t required = 0;
     for (size_t i = 0; i < columns.count; i++)
@@ -208,7 +212,8 @@ static bool bind_indexes(MyTarget *target, TargetTable *table, bool *has_others,
     enum { PLACE, NON_UNIQUE, COLUMN, PREFIX, MOST_PARTS = 32 };
     const Table *shape = table->spec.shape;
     Buffer sql = {0};
-    buffer_add_text(&sql, "SELECT seq_in_index, non_unique, column_name, sub_part FROM information_schema.statistics");
+    buffer_add_text(
+        &sql, "SELECT seq_in_index, non_unique, column_name, sub_part FROM information_schema.statistics");
     my_add_catalog_filter(&sql, target, shape, "table_schema", "table_name");
     buffer_add_text(&sql, " ORDER BY index_name, seq_in_index");
     MYSQL_RES *result = my_query_built(&target->aside, &sql, err);
@@ -220,8 +225,9 @@ static bool bind_indexes(MyTarget *target, TargetTable *table, bool *has_others,
         bool is_key = column >= 0 && table_is_key(shape, (size_t)column);
         if (text_equal(row[PLACE], "1") || !reading.index.parts) {
             *has_others |= bind_index(table, reading);
-            reading = (IndexReading){.index.parts = arena_zero(&table->arena, MOST_PARTS, sizeof(MyIndexPart)),
-                                     .is_unique = *row[NON_UNIQUE] == '0'};
+            reading =
+                (IndexReading){.index.parts = arena_zero(&table->arena, MOST_PARTS, sizeof(MyIndexPart)),
+                               .is_unique = *row[NON_UNIQUE] == '0'};
             table->traits.key_is_indexed |= is_key;
         }
         if (column >= 0 && reading.index.count < MOST_PARTS)
@@ -268,9 +274,11 @@ static void build_statements(TargetTable *table, bool may_replace)
         buffer_format(&columns, "%s%s", columns.size ? "," : "", name);
         buffer_format(&assignments, "%s%s=VALUES(%s)", assignments.size ? "," : "", name, name);
     }
-    bound->insert = arena_format(&table->arena, "INSERT INTO %s (%s) VALUES ", table->name, buffer_string(&columns));
+    bound->insert =
+        arena_format(&table->arena, "INSERT INTO %s (%s) VALUES ", table->name, buffer_string(&columns));
     if (may_replace)
-        bound->replace = arena_format(&table->arena, " ON DUPLICATE KEY UPDATE %s", buffer_string(&assignments));
+        bound->replace =
+            arena_format(&table->arena, " ON DUPLICATE KEY UPDATE %s", buffer_string(&assignments));
     buffer_free(&columns);
     buffer_free(&assignments);
 }
@@ -287,8 +295,8 @@ bool my_target_bind(Target *base, TargetTable *table, Error *err)
     if (!require_innodb(target, table, err) || !bind_columns(target, table, &needs_more, err) ||
         !bind_indexes(target, table, &has_other_indexes, err) || !bind_links(target, table, err))
         return false;
-    build_statements(table, bound->key_is_unique && !bound->key_is_inexact && !has_other_indexes && !needs_more &&
-                                !table->traits.has_triggers);
+    build_statements(table, bound->key_is_unique && !bound->key_is_inexact && !has_other_indexes &&
+                                !needs_more && !table->traits.has_triggers);
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* The rights that a MySQL target needs, and what else would stop it. Rights come from roles and from patterns of
- * names, so the server is asked to prepare statements, which tests them and changes nothing. */
+/* The rights that a MySQL target needs, and what else would stop it. Rights come from roles and from patterns
+ * of names, so the server is asked to prepare statements, which tests them and changes nothing. */
 #include "connectors/mysql/target_dialect.h"
 
 #include <mysqld_error.h>
@@ -47,7 +47,8 @@ static bool check_creation(MyTarget *target, const char *database, const char *n
     error_set(err, ERROR_PERMANENT, "user %s may not create table %s.%s", target->aside.user, database, name);
     my_add_name(&sql, database);
     buffer_add_text(&sql, ".*");
-    suggest_grant(target, "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX", buffer_string(&sql), err);
+    suggest_grant(target, "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX", buffer_string(&sql),
+                  err);
     buffer_free(&sql);
     return false;
 }
@@ -66,7 +67,8 @@ bool my_target_check_server(MyTarget *target, Error *err)
         return error_remedy(err, "If it is a replica, name its primary in the URL");
     }
     if (logs_statements) {
-        error_set(err, ERROR_PERMANENT, "the server logs statements, which InnoDB refuses under READ COMMITTED");
+        error_set(err, ERROR_PERMANENT,
+                  "the server logs statements, which InnoDB refuses under READ COMMITTED");
         return error_remedy(err, "In the target, run: SET GLOBAL binlog_format = ROW");
     }
     return check_creation(target, target->aside.database, "relog_marks_0", err);
@@ -84,13 +86,15 @@ static bool check_rights(MyTarget *target, const TargetTable *table, Error *err)
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(rights); i++) {
         bool allowed = true;
-        ok = ok && ((i >= 2 && table->spec.mode == WRITE_APPEND) || try_preparing(target, &statements[i], &allowed, err));
+        ok = ok && ((i >= 2 && table->spec.mode == WRITE_APPEND) ||
+                    try_preparing(target, &statements[i], &allowed, err));
         buffer_free(&statements[i]);
         if (!allowed)
             buffer_format(&missing, "%s%s", missing.size ? ", " : "", rights[i]);
     }
     if (ok && missing.size) {
-        error_set(err, ERROR_PERMANENT, "user %s lacks %s on it", target->aside.user, buffer_string(&missing));
+        error_set(err, ERROR_PERMANENT, "user %s lacks %s on it", target->aside.user,
+                  buffer_string(&missing));
         ok = suggest_grant(target, buffer_string(&missing), name, err);
     }
     buffer_free(&missing);
@@ -106,10 +110,12 @@ static void warn_of_column(const TargetTable *table, size_t index, Findings *fin
         error_set(&warning, ERROR_PERMANENT,
                   "table %s: keys that differ in the source may collide under collation %s of column %s",
                   table_label(shape).text, column->collation, column->name);
-        error_remedy(&warning, "Give the column a binary collation without padding, or relog stops at such a key");
+        error_remedy(&warning,
+                     "Give the column a binary collation without padding, or relog stops at such a key");
         findings_warning(findings, &warning);
     }
-    if (column->kind == MY_KIND_JSON && !(my_is_native(shape) && shape->columns.items[index].type == TYPE_JSON)) {
+    if (column->kind == MY_KIND_JSON &&
+        !(my_is_native(shape) && shape->columns.items[index].type == TYPE_JSON)) {
         error_set(&warning, ERROR_PERMANENT,
                   "table %s: column %s is JSON, in which the server reorders keys and rounds numbers unseen",
                   table_label(shape).text, column->name);

@@ -1,4 +1,5 @@
-/* Creates and alters the user's tables. Each alteration is either recorded for undoing, or harmless to repeat. */
+/* Creates and alters the user's tables. Each alteration is either recorded for undoing, or harmless to
+ * repeat. */
 #include "connectors/mysql/target_dialect.h"
 
 #include <mysqld_error.h>
@@ -56,8 +57,8 @@ static bool run(Ddl *ddl, const char *ending, Error *err)
     if (err->kind == ERROR_DATA)
         err->kind = ERROR_PERMANENT;
     if (err->kind == ERROR_PERMANENT)
-        error_remedy(err, "Let %s do this in the target, or do the like yourself: %s", ddl->target->aside.user,
-                     buffer_string(&ddl->sql));
+        error_remedy(err, "Let %s do this in the target, or do the like yourself: %s",
+                     ddl->target->aside.user, buffer_string(&ddl->sql));
     return false;
 }
 
@@ -94,7 +95,8 @@ static bool provide_database(Ddl *ddl, Error *err)
     return count || run(ddl, " CHARACTER SET utf8mb4", err);
 }
 
-/* `compact_key` and `compact_rest` are tried in turn, so that a long key does not change the other columns. */
+/* `compact_key` and `compact_rest` are tried in turn, so that a long key does not change the other columns.
+ */
 static bool create(Ddl *ddl, bool compact_key, bool compact_rest, Error *err)
 {
     const Table *shape = ddl->shape;
@@ -107,7 +109,8 @@ static bool create(Ddl *ddl, bool compact_key, bool compact_rest, Error *err)
         buffer_add_byte(&ddl->sql, ' ');
         if (!add_type(ddl, column, is_key ? compact_key : compact_rest, err))
             return false;
-        buffer_add_text(&ddl->sql, is_key || (column->not_null && !ddl->spec->null_bad_values) ? " NOT NULL" : " NULL");
+        buffer_add_text(&ddl->sql,
+                        is_key || (column->not_null && !ddl->spec->null_bad_values) ? " NOT NULL" : " NULL");
     }
     if (shape->key.count) {
         buffer_add_text(&ddl->sql, ", PRIMARY KEY ");
@@ -123,9 +126,10 @@ bool my_target_create(Target *base, const TableSpec *spec, Error *err)
         return error_remedy(err, "Name it in `exclude_tables`");
     }
     Ddl ddl = ddl_for(base, spec);
-    bool ok = provide_database(&ddl, err) &&
-              (create(&ddl, false, false, err) || (my_needs_compact(ddl.code) && create(&ddl, true, false, err)) ||
-               (my_needs_compact(ddl.code) && create(&ddl, true, true, err)));
+    bool ok =
+        provide_database(&ddl, err) &&
+        (create(&ddl, false, false, err) || (my_needs_compact(ddl.code) && create(&ddl, true, false, err)) ||
+         (my_needs_compact(ddl.code) && create(&ddl, true, true, err)));
     ddl_free(&ddl);
     return ok;
 }
@@ -139,7 +143,8 @@ static bool rename_table(Ddl *ddl, Error *err)
 {
     const Table *previous = ddl->spec->previous;
     const char *old_database = my_database_of(ddl->target, previous);
-    if (!provide_database(ddl, err) || !record_undo(ddl, UNDO_RENAME_TABLE, old_database, previous->name, err))
+    if (!provide_database(ddl, err) ||
+        !record_undo(ddl, UNDO_RENAME_TABLE, old_database, previous->name, err))
         return false;
     buffer_set(&ddl->sql, slice_of("ALTER TABLE "));
     my_add_qualified(&ddl->sql, old_database, previous->name);
@@ -227,8 +232,9 @@ typedef struct {
 
 static const char *skip_type(const char *at)
 {
-    static const char *const words[] = {" NOT NULL", " NULL", " DEFAULT ", " AUTO_INCREMENT", " COMMENT ",
-                                        " GENERATED ", " INVISIBLE", " CHECK ", " ON UPDATE ", " /*!"};
+    static const char *const words[] = {" NOT NULL",   " NULL",       " DEFAULT ",  " AUTO_INCREMENT",
+                                        " COMMENT ",   " GENERATED ", " INVISIBLE", " CHECK ",
+                                        " ON UPDATE ", " /*!"};
     for (bool quoted = false; *at; at++) {
         quoted ^= *at == '\'';
         at += quoted && *at == '\\' && at[1];
@@ -295,7 +301,8 @@ static bool modify(Ddl *ddl, const Column *column, Error *err)
     if (!read_definition(ddl, column->name, &definition, err))
         return false;
     /* The target's own generated column is not written, whatever the source's type. */
-    return strncmp(definition.rest, " GENERATED ", 11) == 0 || modify_as(ddl, column, definition, false, err) ||
+    return strncmp(definition.rest, " GENERATED ", 11) == 0 ||
+           modify_as(ddl, column, definition, false, err) ||
            (my_needs_compact(ddl->code) && modify_as(ddl, column, definition, true, err));
 }
 
@@ -317,7 +324,8 @@ static bool delete_rows(Ddl *ddl, Error *err)
     return run(ddl, "", err);
 }
 
-/* The log does not say how the source converted its values. Where the server cannot, a refresh brings them. */
+/* The log does not say how the source converted its values. Where the server cannot, a refresh brings them.
+ */
 static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
 {
     const Column *column = alteration->column;
@@ -335,7 +343,8 @@ static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error 
     if (!rows_will_be_replaced(ddl->spec)) {
         Column empty = *column;
         empty.fill = ABSENT_CELL;
-        return rename_column(ddl, column->name, alteration->new_name, err) && add_column(ddl, &empty, inexact, err);
+        return rename_column(ddl, column->name, alteration->new_name, err) &&
+               add_column(ddl, &empty, inexact, err);
     }
     start(ddl, "UPDATE");
     buffer_add_text(&ddl->sql, "SET ");
@@ -366,7 +375,8 @@ static bool read_key(Ddl *ddl, PresentKey *key, Error *err)
         if (*row[0] == '0')
             continue;
         key->primary_is_own |= !was_in_key(ddl, row[1]) && !strstr(row[1], SET_ASIDE_INFIX);
-        as_new += width < shape->key.count && strcasecmp(row[1], shape->columns.items[shape->key.items[width]].name) == 0;
+        as_new += width < shape->key.count &&
+                  strcasecmp(row[1], shape->columns.items[shape->key.items[width]].name) == 0;
         width++;
     }
     key->has_primary = width > 0;
@@ -423,7 +433,8 @@ static bool change_key(Ddl *ddl, bool *inexact, Error *err)
     if (rows_will_be_replaced(ddl->spec))
         return delete_rows(ddl, err) &&
                replace_key(ddl, key, key.primary_is_own ? "UNIQUE " STAND_IN : "PRIMARY KEY", err);
-    return error_remedy(err, "The target's rows do not fit the new key: empty the table, then `relog refresh` it");
+    return error_remedy(err,
+                        "The target's rows do not fit the new key: empty the table, then `relog refresh` it");
 }
 
 static bool alter(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)

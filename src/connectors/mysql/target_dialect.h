@@ -17,11 +17,11 @@ typedef struct {
     bool lowers_names;  /* of tables and databases */
     size_t packet_size; /* the longest statement that the server takes */
     Buffer sql;
-    Map written;         /* the tables that the batch has written, by name */
-    bool wrote_linked;   /* one of them has a trigger or a foreign key, and so may have locked others */
-    bool has_undo;       /* the batch has altered a table */
-    bool drops_marks;    /* once it has committed */
-    const void *probed;  /* the TargetTable that the probing table was made for */
+    Map written;        /* the tables that the batch has written, by name */
+    bool wrote_linked;  /* one of them has a trigger or a foreign key, and so may have locked others */
+    bool has_undo;      /* the batch has altered a table */
+    bool drops_marks;   /* once it has committed */
+    const void *probed; /* the TargetTable that the probing table was made for */
 } MyTarget;
 
 typedef struct {
@@ -37,14 +37,15 @@ typedef struct {
 
 /* In the TargetTable's arena. */
 struct DialectTable {
-    MyColumn *columns;   /* the shape's, in its order */
-    bool *inexact;       /* for each: its = takes values for equal that the source tells apart */
-    Map *labels;         /* for each */
-    const char *insert;  /* INSERT INTO ... VALUES */
-    const char *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that could find another row than the key's */
+    MyColumn *columns;  /* the shape's, in its order */
+    bool *inexact;      /* for each: its = takes values for equal that the source tells apart */
+    Map *labels;        /* for each */
+    const char *insert; /* INSERT INTO ... VALUES */
+    const char
+        *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that could find another row than the key's */
     ARRAY(MyUniqueIndex) other_unique;
     bool key_is_unique, key_is_inexact;
-    bool is_linked;  /* by a trigger or a foreign key */
+    bool is_linked;   /* by a trigger or a foreign key */
     bool fills_nulls; /* a column makes up a value for NULL */
 };
 
@@ -81,8 +82,8 @@ void my_add_marks_name(Buffer *sql, uint64_t marks_id);
 
 /* target_write.c */
 void my_target_note_written(MyTarget *target, const TargetTable *table);
-/* Sends `target->sql`, which may be several statements, and empties it. `counts` is NULL, or gets the rows that
- * each affected; `*total` is increased by them all. */
+/* Sends `target->sql`, which may be several statements, and empties it. `counts` is NULL, or gets the rows
+ * that each affected; `*total` is increased by them all. */
 bool my_target_send(MyTarget *target, uint64_t *counts, uint64_t *total, Error *err);
 bool my_target_apply(Target *base, TargetTable *table, RowSet set, uint64_t *affected, Error *err);
 bool my_target_probe(Target *base, TargetTable *table, const Cell *row, bool *refused, Error *err);

@@ -11,8 +11,9 @@
 
 #define DROP_MARKS "drop marks"
 
-static const char *const kind_names[] = {
-    [UNDO_RENAME_TABLE] = "table renamed", [UNDO_RENAME_COLUMN] = "column renamed", [UNDO_ADD_COLUMN] = "column added"};
+static const char *const kind_names[] = {[UNDO_RENAME_TABLE] = "table renamed",
+                                         [UNDO_RENAME_COLUMN] = "column renamed",
+                                         [UNDO_ADD_COLUMN] = "column added"};
 
 /* The server goes on with a statement whose client has died, and keeps this lock until it is done. */
 static bool lock(MyTarget *target, Error *err)
@@ -21,7 +22,8 @@ static bool lock(MyTarget *target, Error *err)
     uint64_t granted = 0;
     buffer_format(&sql, "SELECT GET_LOCK(%s, 50)", target->lock_name);
     return my_number_built(&target->aside, &sql, &granted, err) &&
-           (granted || error_set(err, ERROR_TRANSIENT, "the server is still altering a table for an earlier run"));
+           (granted ||
+            error_set(err, ERROR_TRANSIENT, "the server is still altering a table for an earlier run"));
 }
 
 static bool unlock(MyTarget *target, Error *err)

@@ -39,7 +39,8 @@ bool my_target_sweep(Target *base, TargetTable *table, uint64_t unmarked_by, Cel
         my_add_cell(&target->sql, table, (size_t)flag, deleted_value);
         /* A column that is named is not set by ON UPDATE. */
         for (size_t i = 0; i < table->spec.shape->columns.count; i++)
-            if ((int)i != flag && table->bound->columns[i].kind == MY_KIND_DATETIME && !table->columns[i].generated)
+            if ((int)i != flag && table->bound->columns[i].kind == MY_KIND_DATETIME &&
+                !table->columns[i].generated)
                 buffer_format(&target->sql, ", %s = %s", table->bound->columns[i].quoted,
                               table->bound->columns[i].quoted);
     }
@@ -47,8 +48,8 @@ bool my_target_sweep(Target *base, TargetTable *table, uint64_t unmarked_by, Cel
     return my_target_send(target, NULL, &ignored, err);
 }
 
-static bool visit_rows(MySession *session, const TargetTable *table, Slice sql, RowVisitor visit, void *context,
-                       Error *err)
+static bool visit_rows(MySession *session, const TargetTable *table, Slice sql, RowVisitor visit,
+                       void *context, Error *err)
 {
     const Table *shape = table->spec.shape;
     MYSQL_RES *result =
@@ -73,7 +74,8 @@ static bool visit_rows(MySession *session, const TargetTable *table, Slice sql, 
 }
 
 /* Adds keys from `*next` on, as many as suit one statement. */
-static void add_keys(const MyTarget *target, Buffer *sql, const TargetTable *table, RowScope scope, size_t *next)
+static void add_keys(const MyTarget *target, Buffer *sql, const TargetTable *table, RowScope scope,
+                     size_t *next)
 {
     enum { MOST_KEYS = 1000 };
     size_t first = *next;
@@ -106,7 +108,8 @@ bool my_target_scan(Target *base, TargetTable *table, RowScope scope, RowVisitor
         if (scope.keys)
             add_keys(target, &sql, table, scope, &next);
         buffer_add_text(&sql, scope.just_one ? " LIMIT 1" : "");
-        ok = visit_rows(in_batch ? &target->batch : &target->aside, table, buffer_slice(&sql), visit, context, err);
+        ok = visit_rows(in_batch ? &target->batch : &target->aside, table, buffer_slice(&sql), visit, context,
+                        err);
     } while (ok && scope.keys && next < scope.key_count);
     buffer_free(&sql);
     return ok;
@@ -116,7 +119,8 @@ bool my_target_scan(Target *base, TargetTable *table, RowScope scope, RowVisitor
 static void add_mark_type(Buffer *sql, const MyColumn *column)
 {
     if (column->kind == MY_KIND_INTEGER || column->kind == MY_KIND_DECIMAL)
-        buffer_format(sql, "decimal(%d,%d)", column->kind == MY_KIND_INTEGER ? 20 : 65, MAX(column->scale, 0));
+        buffer_format(sql, "decimal(%d,%d)", column->kind == MY_KIND_INTEGER ? 20 : 65,
+                      MAX(column->scale, 0));
     else if (column->kind == MY_KIND_TEXT)
         buffer_format(sql, "text COLLATE %s", column->collation);
     else
@@ -145,8 +149,9 @@ bool my_target_create_marks(Target *base, const TargetTable *table, Error *err)
     /* Once the batch has used the table, even this statement could wait for it. */
     Buffer existing = {0};
     uint64_t count = 0;
-    buffer_add_text(&existing, "SELECT count(*) FROM information_schema.tables WHERE table_schema = DATABASE()"
-                               " AND table_name = '");
+    buffer_add_text(&existing,
+                    "SELECT count(*) FROM information_schema.tables WHERE table_schema = DATABASE()"
+                    " AND table_name = '");
     my_add_marks_name(&existing, table->marks_id);
     buffer_add_byte(&existing, '\'');
     unsigned code = 0;

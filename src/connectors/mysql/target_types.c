@@ -74,7 +74,10 @@ static void add_general_type(const MyTarget *target, Buffer *sql, const Table *s
     int digits = column->scale >= 0 ? MIN(column->scale, MOST_SECOND_DIGITS) : MOST_SECOND_DIGITS;
     switch (column->type) {
     case TYPE_INTEGER:
-        buffer_add_text(sql, bits <= 16 ? "smallint" : bits <= 32 ? "int" : bits <= 64 ? "bigint" : "decimal(65,0)");
+        buffer_add_text(sql, bits <= 16   ? "smallint"
+                             : bits <= 32 ? "int"
+                             : bits <= 64 ? "bigint"
+                                          : "decimal(65,0)");
         break;
     case TYPE_DECIMAL:
         add_decimal_type(sql, column);
@@ -134,7 +137,8 @@ bool my_add_column_type(MyTarget *target, Buffer *sql, const Table *shape, const
         add_general_type(target, sql, shape, column, compact);
         return true;
     }
-    const char *character_set = find_last(native, " character set "), *collation = find_last(native, " collate ");
+    const char *character_set = find_last(native, " character set "),
+               *collation = find_last(native, " collate ");
     bool known = true;
     if (character_set && collation && !knows_collation(target, character_set, collation, &known, err))
         return false;

@@ -1,5 +1,5 @@
-/* Sends sets of rows: as statements of many rows where those are sure to find the right ones, and otherwise as
- * packets of many statements. */
+/* Sends sets of rows: as statements of many rows where those are sure to find the right ones, and otherwise
+ * as packets of many statements. */
 #include "connectors/mysql/target_dialect.h"
 
 #include <mysqld_error.h>
@@ -358,10 +358,11 @@ static bool explain_collision(const TargetTable *table, Error *err)
     for (size_t i = 0; i < shape->key.count; i++) {
         const MyColumn *column = &table->bound->columns[shape->key.items[i]];
         if (table->bound->inexact[shape->key.items[i]])
-            return error_remedy(err,
-                                "If the source has keys that are equal under collation %s of column %s, give that "
-                                "column a binary collation without padding. Otherwise run `relog refresh`",
-                                column->collation, column->name);
+            return error_remedy(
+                err,
+                "If the source has keys that are equal under collation %s of column %s, give that "
+                "column a binary collation without padding. Otherwise run `relog refresh`",
+                column->collation, column->name);
     }
     return false;
 }
@@ -389,7 +390,8 @@ static bool create_probing_table(MyTarget *target, const TargetTable *table, Err
         return false;
     Buffer sql = {0};
     for (size_t i = 0; i < table->spec.shape->columns.count; i++) {
-        buffer_format(&sql, "%s%s ", i ? ", " : "CREATE TEMPORARY TABLE relog_probe (", table->bound->columns[i].quoted);
+        buffer_format(&sql, "%s%s ", i ? ", " : "CREATE TEMPORARY TABLE relog_probe (",
+                      table->bound->columns[i].quoted);
         my_add_declared_type(&sql, &table->bound->columns[i]);
         buffer_add_text(&sql, " NULL");
     }
@@ -405,7 +407,8 @@ static bool try_cells(MyTarget *target, const TargetTable *table, const Cell *ro
     Buffer sql = {0};
     for (size_t i = 0; i < table->spec.shape->columns.count; i++) {
         buffer_add_text(&sql, i ? "," : "INSERT INTO relog_probe VALUES (");
-        my_add_cell(&sql, table, i, i >= first && i < end && !table->columns[i].generated ? row[i] : NULL_CELL);
+        my_add_cell(&sql, table, i,
+                    i >= first && i < end && !table->columns[i].generated ? row[i] : NULL_CELL);
     }
     buffer_add_byte(&sql, ')');
     /* A row that is too large as a whole is reported when it is written. */
@@ -423,7 +426,8 @@ bool my_target_probe(Target *base, TargetTable *table, const Cell *row, bool *re
     MyTarget *target = my_target(base);
     size_t width = table->spec.shape->columns.count;
     bool all_accepted = false;
-    if (!create_probing_table(target, table, err) || !try_cells(target, table, row, 0, width, &all_accepted, err))
+    if (!create_probing_table(target, table, err) ||
+        !try_cells(target, table, row, 0, width, &all_accepted, err))
         return false;
     for (size_t i = 0; !all_accepted && i < width; i++) {
         bool accepted = row[i].state != CELL_VALUE;

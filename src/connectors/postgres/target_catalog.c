@@ -121,8 +121,9 @@ static bool bind_columns(PgTarget *target, TargetTable *table, Error *err)
         table->columns[index].generated = pg_true(result, i, 6);
         Oid element = (Oid)pg_number(result, i, 7);
         if (!pg_is_native(shape) || !is_same_type(source, &column, PQgetvalue(result, i, 9)))
-            table->columns[index].limits = pg_column_limits(source, pg_is_native(table->spec.shape), element, (int32_t)pg_number(result, i, 8),
-                                                            element != column.base_oid);
+            table->columns[index].limits =
+                pg_column_limits(source, pg_is_native(table->spec.shape), element,
+                                 (int32_t)pg_number(result, i, 8), element != column.base_oid);
     }
     PQclear(result);
     return found == shape->columns.count || error_set(err, ERROR_TRANSIENT, "it has just been altered");

@@ -10,7 +10,8 @@ static bool may_be_timestamp(const Column *source)
 ColumnLimits pg_column_limits(const Column *source, bool is_native, Oid type, int32_t modifier, bool is_array)
 {
     ColumnLimits limits = {.refuses_nul = source->type == TYPE_TEXT || source->type == TYPE_OTHER};
-    bool has_date = source->type == TYPE_DATE || source->type == TYPE_TIMESTAMP || source->type == TYPE_TIMESTAMPTZ;
+    bool has_date =
+        source->type == TYPE_DATE || source->type == TYPE_TIMESTAMP || source->type == TYPE_TIMESTAMPTZ;
     int32_t length = modifier - MODIFIER_HEADER;
     switch (type) {
     case OID_NUMERIC:
@@ -30,7 +31,7 @@ ColumnLimits pg_column_limits(const Column *source, bool is_native, Oid type, in
     case OID_TIMESTAMPTZ:
     case OID_INTERVAL:
         limits_set_scale(&limits, source,
-                    (modifier & 0xffff) < MOST_SECOND_DIGITS ? modifier & 0xffff : MOST_SECOND_DIGITS);
+                         (modifier & 0xffff) < MOST_SECOND_DIGITS ? modifier & 0xffff : MOST_SECOND_DIGITS);
         limits.drops_date = (type == OID_TIME || type == OID_TIMETZ) &&
                             (source->type == TYPE_TIMESTAMP || source->type == TYPE_TIMESTAMPTZ);
         limits.within_day = type == OID_TIME && source->type == TYPE_TIME && !is_native;

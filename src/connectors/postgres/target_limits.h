@@ -32,4 +32,5 @@ enum {
 };
 
 /* The limits that can matter to `source`'s values in a column, or an array, of this type and modifier. */
-ColumnLimits pg_column_limits(const Column *source, bool is_native, Oid type, int32_t modifier, bool is_array);
+ColumnLimits pg_column_limits(const Column *source, bool is_native, Oid type, int32_t modifier,
+                              bool is_array);

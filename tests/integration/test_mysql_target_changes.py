@@ -1,0 +1,137 @@
+"""Schema changes in MariaDB and MySQL, where they cannot be part of a batch, with and without kills."""
+
+import time
+
+import pytest
+
+from harness.compare import assert_equal
+from harness.waiting import wait_until
+from support import JSON_LOG, NOTES, ORDERS, add_notes, add_orders, events, mirror
+
+TOUCH = "UPDATE notes SET id = id WHERE id = (SELECT min(id) FROM notes)"
+
+WITHOUT_REFRESH = [
+    "ALTER TABLE notes ADD tag text NOT NULL DEFAULT E'it''s \\\\ é'",
+    "ALTER TABLE notes ADD price numeric(6, 2) DEFAULT 1.5, ADD seen timestamptz DEFAULT '2020-01-01 00:00+02'",
+    "ALTER TABLE notes RENAME views TO hits",
+    "ALTER TABLE notes RENAME body TO spare; ALTER TABLE notes RENAME tag TO body",
+    "ALTER TABLE notes ALTER title TYPE text",
+    "ALTER TABLE notes ALTER title DROP NOT NULL; INSERT INTO notes (id) VALUES (100)",
+    "ALTER TABLE notes DROP price; ALTER TABLE notes ADD price boolean DEFAULT true",
+]
+WITH_REFRESH = [
+    "ALTER TABLE notes ALTER spare TYPE int USING length(spare)",
+    "ALTER TABLE notes ALTER id TYPE bigint",
+    "ALTER TABLE notes ADD code serial",
+    "UPDATE notes SET title = id; ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (title)",
+    "ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD other serial PRIMARY KEY",
+]
+
+
+@pytest.mark.every_flavor
+def test_each_kind_of_change(source, mysql_target, relog):
+    source.sql(NOTES, add_notes(1, 20), "ALTER TABLE notes ADD title varchar(5) NOT NULL DEFAULT 't'")
+    mirror(source, mysql_target, relog)
+    for change in WITHOUT_REFRESH + WITH_REFRESH:
+        source.sql(change, TOUCH)
+        loads = "load" in events(relog.once(*JSON_LOG))
+        assert assert_equal(source, mysql_target) >= 20, change
+        assert not (loads and change in WITHOUT_REFRESH), change
+    source.sql("ALTER TABLE notes RENAME TO memos")
+    relog.once()
+    assert assert_equal(source, mysql_target) == 21
+    assert not mysql_target.has_table("notes")
+    assert mysql_target.count("relog_pending") == 0
+
+
+@pytest.mark.every_flavor
+def test_a_column_keeps_its_default_and_comment(source, mysql_target, relog):
+    source.sql(
+        "CREATE TABLE notes (id int PRIMARY KEY, title varchar(9) NOT NULL)",
+        "INSERT INTO notes VALUES (1, '')",
+    )
+    mysql_target.sql(
+        "CREATE TABLE notes (id int PRIMARY KEY, title varchar(9) NOT NULL DEFAULT 'a' COMMENT 'b,')"
+    )
+    mirror(source, mysql_target, relog)
+    source.sql("ALTER TABLE notes ALTER title TYPE varchar(20), ALTER title DROP NOT NULL", TOUCH)
+    relog.once()
+    column = mysql_target.rows("SHOW FULL COLUMNS FROM notes LIKE 'title'")[0]
+    assert (column[1], column[3], column[5], column[8]) == ("varchar(20)", "YES", "a", "b,")
+
+
+def test_an_alteration_whose_batch_fails_is_taken_back(source, mysql_target, relog):
+    source.sql(NOTES, add_notes(1, 3), ORDERS)
+    mirror(source, mysql_target, relog)
+    mysql_target.sql("INSERT INTO notes (id) VALUES (5)")
+    source.sql(
+        add_notes(4, 4),
+        f"""{add_orders(1, 1)};
+            ALTER TABLE notes RENAME views TO hits; ALTER TABLE notes RENAME body TO views;
+            ALTER TABLE notes ADD body int DEFAULT 7;
+            INSERT INTO notes VALUES (5, 1, 'five')""",
+    )
+    assert "already has a row with that key" in relog.once(expect=1).stderr
+    assert (mysql_target.count("notes"), mysql_target.count("orders")) == (5, 0)
+
+    mysql_target.sql("DELETE FROM notes WHERE id = 5")
+    assert "load" not in events(relog.once(*JSON_LOG))
+    assert assert_equal(source, mysql_target) == 6
+    assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "hits", "views", "body"]
+
+
+@pytest.mark.every_flavor
+def test_a_kill_inside_a_transaction_that_writes_and_alters(source, mysql_target, relog):
+    source.sql("CREATE TABLE heap (a int); ALTER TABLE heap REPLICA IDENTITY FULL")
+    mirror(source, mysql_target, relog)
+    source.sql(
+        "INSERT INTO heap VALUES (1)",
+        "INSERT INTO heap VALUES (2); ALTER TABLE heap RENAME a TO b; INSERT INTO heap VALUES (3)",
+    )
+    altering = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'ALTER%'"
+    with mysql_target.session() as reader:
+        reader.sql("BEGIN; SELECT * FROM heap")
+        process = relog.start("run")
+        process.until(lambda: mysql_target.rows(altering), "the alteration to wait")
+        process.kill()
+    wait_until(lambda: not mysql_target.rows(altering), "the alteration to end")
+    assert mysql_target.count("heap") == 2
+    relog.once()
+    assert assert_equal(source, mysql_target) == 3
+
+
+@pytest.mark.chaos
+@pytest.mark.every_flavor
+def test_kills_among_changes_of_rows_and_columns(request, rng, source, private_mysql, relog):
+    server = private_mysql()
+    target = server.create_database()
+    source.sql(
+        "CREATE TABLE heap (id int); ALTER TABLE heap REPLICA IDENTITY FULL", NOTES, add_notes(1, 2000)
+    )
+    mirror(source, target, relog, chunk_rows=200)
+    column = "views"
+    bookmark = "SELECT token FROM relog_bookmarks"
+    for turn in range(request.config.getoption("rounds")):
+        for step in range(3):
+            name = f"c{turn}_{step}"
+            source.sql(
+                f"""UPDATE notes SET {column} = {column} + 1 WHERE id % 7 = {rng.randrange(7)};
+                    INSERT INTO heap SELECT generate_series(1, 50);
+                    ALTER TABLE notes RENAME {column} TO {name}; ALTER TABLE notes ADD {column} int DEFAULT {turn};
+                    UPDATE notes SET id = -id WHERE id % 97 = {rng.randrange(97)}""",
+                f"ALTER TABLE notes DROP {column}; DELETE FROM heap WHERE id = {rng.randrange(50)}",
+            )
+            column = name
+        if rng.random() < 0.3:
+            relog.run("refresh", "replica", "notes")
+        before = target.value(bookmark)
+        process = relog.start("run")
+        process.until(lambda before=before: target.value(bookmark) != before, "a commit", interval=0.002)
+        if turn % 8 == 3:
+            server.kill()
+            server.start()
+        else:
+            time.sleep(rng.random() * 0.1)
+        process.kill()
+    relog.once()
+    assert assert_equal(source, target) > 2000
