@@ -197,12 +197,17 @@ def test_drift_stops_and_is_repaired(source, mysql_target, relog):
 def test_mappings_and_a_lookup_in_the_target(source, mysql_target, relog):
     source.sql(ORDERS, FULL_ORDERS, add_orders(1, 3))
     mysql_target.sql("CREATE TABLE rates (region char(2), rate float); INSERT INTO rates VALUES ('EU', 0.1)")
-    lookup = {"rate": {"from": "target", "table": "rates", "on": {"region": "region"}, "take": "rate"}}
+    lookup = {"from": "target", "table": "rates", "match": {"region": "region"}, "columns": ["rate"]}
     mapped(
         source,
         mysql_target,
         relog,
-        {"table": "orders", "as": "archive.kept", "mode": "soft_delete", "lookup": lookup},
+        {
+            "table": "orders",
+            "as": "archive.kept",
+            "mode": "soft_delete",
+            "lookup": lookup | {"on_missing": "set_null"},
+        },
         {"table": "orders", "as": "history", "mode": "audit"},
         {"table": "orders", "as": "merged", "constants": {"shop": "a"}, "key": ["shop", "id"]},
     )

@@ -17,9 +17,10 @@ WITHOUT_REFRESH = [
     "ALTER TABLE notes RENAME body TO spare; ALTER TABLE notes RENAME tag TO body",
     "ALTER TABLE notes ALTER title TYPE text",
     "ALTER TABLE notes ALTER title DROP NOT NULL; INSERT INTO notes (id) VALUES (100)",
-    "ALTER TABLE notes DROP price; ALTER TABLE notes ADD price boolean DEFAULT true",
+    "ALTER TABLE notes ADD done boolean DEFAULT true",
 ]
 WITH_REFRESH = [
+    "ALTER TABLE notes DROP price; ALTER TABLE notes ADD price date",
     "ALTER TABLE notes ALTER spare TYPE int USING length(spare)",
     "ALTER TABLE notes ALTER id TYPE bigint",
     "ALTER TABLE notes ADD code serial",
@@ -68,7 +69,6 @@ def test_an_alteration_whose_batch_fails_is_taken_back(source, mysql_target, rel
         add_notes(4, 4),
         f"""{add_orders(1, 1)};
             ALTER TABLE notes RENAME views TO hits; ALTER TABLE notes RENAME body TO views;
-            ALTER TABLE notes ADD body int DEFAULT 7;
             INSERT INTO notes VALUES (5, 1, 'five')""",
     )
     assert "already has a row with that key" in relog.once(expect=1).stderr

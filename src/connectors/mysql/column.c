@@ -155,6 +155,8 @@ ColumnLimits my_column_limits(const MyColumn *column, const Column *source)
         limit_length(&limits, column, source);
     if (text_equal(column->data_type, "binary"))
         limits.least_bytes = (uint32_t)(source->type == TYPE_BYTES ? 2 + 2 * column->length : column->length);
+    if (text_equal(column->data_type, "year") && !text_equal(source->native_type, "year"))
+        limits.least_bytes = 4; /* 20 would become 2020 */
     return limits;
 }
 

@@ -121,7 +121,6 @@ static bool has_collation(const Column *source, const MyColumn *column)
     return collation && text_equal(collation + 1, column->collation);
 }
 
-/* MariaDB shows widths of integers that the source's log does not give. */
 static bool has_type(const Column *source, const MyColumn *column)
 {
     size_t size = strlen(column->declared_type);

@@ -15,7 +15,7 @@ static bool try_preparing(MyTarget *target, Buffer *sql, bool *allowed, Error *e
     unsigned code = ok ? 0 : mysql_errno(target->aside.conn);
     *allowed = code != ER_TABLEACCESS_DENIED_ERROR && code != ER_COLUMNACCESS_DENIED_ERROR &&
                code != ER_DBACCESS_DENIED_ERROR;
-    return ok || err->kind == ERROR_PERMANENT;
+    return ok || err->kind == ERROR_PERMANENT || err->kind == ERROR_DATA;
 }
 
 static bool suggest_grant(MyTarget *target, const char *rights, const char *object, Error *problem)

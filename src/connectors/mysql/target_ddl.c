@@ -49,17 +49,20 @@ static void start_alter(Ddl *ddl, const char *verb, const char *name)
     buffer_add_byte(&ddl->sql, ' ');
 }
 
-static bool run(Ddl *ddl, const char *ending, Error *err)
+static bool explain(Ddl *ddl, Error *err)
 {
-    buffer_add_text(&ddl->sql, ending);
-    if (my_define(ddl->target, buffer_slice(&ddl->sql), &ddl->code, err))
-        return true;
     if (err->kind == ERROR_DATA)
         err->kind = ERROR_PERMANENT;
     if (err->kind == ERROR_PERMANENT)
         error_remedy(err, "Let %s do this in the target, or do the like yourself: %s",
                      ddl->target->aside.user, buffer_string(&ddl->sql));
     return false;
+}
+
+static bool run(Ddl *ddl, const char *ending, Error *err)
+{
+    buffer_add_text(&ddl->sql, ending);
+    return my_define(ddl->target, buffer_slice(&ddl->sql), &ddl->code, err) || explain(ddl, err);
 }
 
 /* Whether the last statement failed for what it said or for the table's rows, so that another may do. */
@@ -134,22 +137,23 @@ bool my_target_create(Target *base, const TableSpec *spec, Error *err)
     return ok;
 }
 
-static bool record_undo(Ddl *ddl, MyUndoKind kind, const char *name, const char *old_name, Error *err)
+static bool run_with_undo(Ddl *ddl, MyUndoKind kind, const char *name, const char *old_name, Error *err)
 {
-    return my_pending_undo(ddl->target, (MyUndo){kind, ddl->database, ddl->shape->name, name, old_name}, err);
+    MyUndo undo = {kind, ddl->database, ddl->shape->name, name, old_name};
+    return my_define_with_undo(ddl->target, buffer_slice(&ddl->sql), undo, &ddl->code, err) ||
+           explain(ddl, err);
 }
 
 static bool rename_table(Ddl *ddl, Error *err)
 {
     const Table *previous = ddl->spec->previous;
     const char *old_database = my_database_of(ddl->target, previous);
-    if (!provide_database(ddl, err) ||
-        !record_undo(ddl, UNDO_RENAME_TABLE, old_database, previous->name, err))
+    if (!provide_database(ddl, err))
         return false;
     buffer_set(&ddl->sql, slice_of("ALTER TABLE "));
     my_add_qualified(&ddl->sql, old_database, previous->name);
-    buffer_add_text(&ddl->sql, " RENAME TO ");
-    return run(ddl, ddl->table, err);
+    buffer_format(&ddl->sql, " RENAME TO %s", ddl->table);
+    return run_with_undo(ddl, UNDO_RENAME_TABLE, old_database, previous->name, err);
 }
 
 static bool rename_column(Ddl *ddl, const char *name, const char *new_name, Error *err)
@@ -157,7 +161,7 @@ static bool rename_column(Ddl *ddl, const char *name, const char *new_name, Erro
     start_alter(ddl, "RENAME COLUMN", name);
     buffer_add_text(&ddl->sql, "TO ");
     my_add_name(&ddl->sql, new_name);
-    return record_undo(ddl, UNDO_RENAME_COLUMN, new_name, name, err) && run(ddl, "", err);
+    return run_with_undo(ddl, UNDO_RENAME_COLUMN, new_name, name, err);
 }
 
 /* NULL on failure. */
@@ -175,7 +179,10 @@ static const MyColumn *read_column(Ddl *ddl, const char *name, Error *err)
 static bool add_empty_column(Ddl *ddl, const Column *column, bool compact, Error *err)
 {
     start_alter(ddl, "ADD COLUMN", column->name);
-    return add_type(ddl, column, compact, err) && run(ddl, " NULL", err);
+    if (!add_type(ddl, column, compact, err))
+        return false;
+    buffer_add_text(&ddl->sql, " NULL");
+    return run_with_undo(ddl, UNDO_ADD_COLUMN, column->name, "", err);
 }
 
 /* How a value is written depends on the column that it goes into, so that is made first. Made again with a
@@ -190,10 +197,10 @@ static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inex
         *inexact = true; /* the refresh names a row, or applies `on_bad_value` */
         return true;
     }
-    bool needs_brackets = !ddl->target->aside.is_mariadb &&
-                          (strstr(stored->data_type, "text") || strstr(stored->data_type, "blob") ||
-                           stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
-    if (needs_brackets) { /* MySQL garbles quotes and backslashes in such a default */
+    bool by_update = !ddl->target->aside.is_mariadb &&
+                     (strstr(stored->data_type, "text") || strstr(stored->data_type, "blob") ||
+                      stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
+    if (by_update) { /* MySQL allows these types no plain default */
         start(ddl, "UPDATE");
         buffer_format(&ddl->sql, "SET %s = ", stored->quoted);
     } else {
@@ -209,14 +216,12 @@ static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inex
         return was_refused(ddl, err);
     }
     start_alter(ddl, "ALTER COLUMN", column->name);
-    return needs_brackets || run(ddl, "SET DEFAULT NULL", err);
+    return by_update || run(ddl, "SET DEFAULT NULL", err);
 }
 
 static bool add_column(Ddl *ddl, const Column *column, bool *inexact, Error *err)
 {
     *inexact = *inexact || column->fill.state == CELL_ABSENT;
-    if (!record_undo(ddl, UNDO_ADD_COLUMN, column->name, "", err))
-        return false;
     bool compact = !add_empty_column(ddl, column, false, err);
     if (compact && !(my_needs_compact(ddl->code) && add_empty_column(ddl, column, true, err)))
         return false;

@@ -118,8 +118,8 @@ typedef struct {
 
 /* Runs DDL such that a successor waits for it. `*code` is the server's number for a failure. */
 bool my_define(MyTarget *target, Slice sql, unsigned *code, Error *err);
-/* Before an alteration that cannot be repeated: if the batch never commits, it is taken back. */
-bool my_pending_undo(MyTarget *target, MyUndo undo, Error *err);
+/* The same for an alteration that cannot be repeated: if the batch never commits, it is taken back. */
+bool my_define_with_undo(MyTarget *target, Slice sql, MyUndo undo, unsigned *code, Error *err);
 bool my_target_drop_marks(Target *base, uint64_t marks_id, Error *err);
 bool my_pending_before_commit(MyTarget *target, Error *err);
 bool my_pending_after_commit(MyTarget *target, Error *err);

@@ -60,10 +60,27 @@ static bool record(MyTarget *target, MySession *session, const char *kind, MyUnd
     return my_run_built(session, &sql, err);
 }
 
-bool my_pending_undo(MyTarget *target, MyUndo undo, Error *err)
+static bool delete_record(MyTarget *target, uint64_t id, Error *err)
 {
+    Buffer sql = {0};
+    buffer_format(&sql, "DELETE FROM relog_pending WHERE id = %" PRIu64, id);
+    return my_run_built(&target->aside, &sql, err);
+}
+
+bool my_define_with_undo(MyTarget *target, Slice sql, MyUndo undo, unsigned *code, Error *err)
+{
+    *code = 0;
     target->has_undo = true;
-    return record(target, &target->aside, kind_names[undo.kind], undo, err);
+    if (!record(target, &target->aside, kind_names[undo.kind], undo, err))
+        return false;
+    uint64_t id = mysql_insert_id(target->aside.conn);
+    if (my_define(target, sql, code, err))
+        return true;
+    /* The user may now do it instead, and that must not be taken back. Without a connection this fails too.
+     */
+    Error ignored;
+    delete_record(target, id, &ignored);
+    return false;
 }
 
 bool my_target_drop_marks(Target *base, uint64_t marks_id, Error *err)
@@ -123,8 +140,7 @@ static bool settle(MyTarget *target, MYSQL_ROW row, Error *err)
     if (!ok && code != ER_NO_SUCH_TABLE && code != ER_BAD_FIELD_ERROR && code != ER_CANT_DROP_FIELD_OR_KEY &&
         code != ER_BAD_DB_ERROR)
         return error_context(err, "cannot finish what table relog_pending records");
-    buffer_format(&sql, "DELETE FROM relog_pending WHERE id = %s", row[ID]);
-    return my_run_built(&target->aside, &sql, err);
+    return delete_record(target, strtoull(row[ID], NULL, 10), err);
 }
 
 static bool settle_all(MyTarget *target, const char *condition, Error *err)
