@@ -116,6 +116,7 @@ void record_encode_begin(const Transaction *transaction, Buffer *out)
     encode_number(out, transaction->site_count);
     for (size_t i = 0; i < transaction->site_count; i++)
         encode_bytes(out, transaction->sites[i]);
+    encode_bytes(out, transaction->mark);
     record_close(body, out);
 }
 
@@ -130,6 +131,7 @@ bool record_decode_begin(Slice body, Arena *arena, Transaction *transaction)
     for (size_t i = 0; i < transaction->site_count; i++)
         sites[i] = decode_bytes(&in);
     transaction->sites = sites;
+    transaction->mark = decode_bytes(&in);
     return !in.failed;
 }
 

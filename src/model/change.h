@@ -24,6 +24,7 @@ typedef struct {
     Slice user;         /* empty if the source logs none */
     const Slice *sites; /* the sites it passed before this source, first to last */
     size_t site_count;
+    Slice mark; /* the connector's own, by which it tells whether a snapshot sees the transaction */
 } Transaction;
 
 const char *operation_name(Operation op);
