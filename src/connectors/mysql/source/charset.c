@@ -47,7 +47,7 @@ static void add_collation(Collations *self, MYSQL_ROW row)
 
 Collations *collations_read(MySession *session, Error *err)
 {
-    bool shared = session->is_mariadb && mysql_get_server_version(session->conn) >= FIRST_MARIADB_WITH_SHARED_COLLATIONS;
+    bool shared = session->is_mariadb && session->version >= FIRST_MARIADB_WITH_SHARED_COLLATIONS;
     char *sql = mem_format("SELECT id, %s, character_set_name, maxlen FROM information_schema.%s"
                            " JOIN information_schema.character_sets USING (character_set_name)",
                            shared ? "full_collation_name" : "collation_name",

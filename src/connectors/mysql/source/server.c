@@ -61,7 +61,7 @@ static void require_setting(const MySession *session, const char *name, const ch
 
 static bool has_new_terms(const MySession *session)
 {
-    return !session->is_mariadb && mysql_get_server_version(session->conn) >= FIRST_MYSQL_WITH_NEW_TERMS;
+    return !session->is_mariadb && session->version >= FIRST_MYSQL_WITH_NEW_TERMS;
 }
 
 /* Not every user may ask. */

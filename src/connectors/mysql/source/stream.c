@@ -146,7 +146,7 @@ void my_stream_close(MyStream *stream)
         stream->closing = true;
         pthread_cond_broadcast(&stream->changed);
         pthread_mutex_unlock(&stream->lock);
-        my_interrupt(&stream->session);
+        shutdown((int)mysql_get_socket(stream->session.conn), SHUT_RDWR);
         pthread_join(stream->thread, NULL);
     }
     my_close(&stream->session);

@@ -305,3 +305,20 @@ bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer 
     }
     return true;
 }
+
+bool value_refuse(const MyLayout *layout, const MyColumn *column, Error *err)
+{
+    error_write(err, ERROR_PERMANENT, "column %s of %s.%s holds bytes that are no text in %s", column->name, layout->schema,
+                layout->name, column->collation->charset_name);
+    return error_remedy(err, "Name the column in the source's `exclude_columns` to get past it");
+}
+
+void cells_settle(Cell *cells, size_t count, Buffer *text)
+{
+    const char *at = buffer_reserve(text, 0) - text->size;
+    for (Cell *cell = cells; cell < cells + count; cell++)
+        if (cell->state == CELL_VALUE && !cell->data) {
+            cell->data = at;
+            at += cell->size;
+        }
+}

@@ -10,6 +10,10 @@ bool value_from_binlog(const MyColumn *column, Decoder *in, Slice *text, Buffer 
 /* The same for what a SELECT gives, with character_set_results = binary and numbers as for `value_select_suffix`. */
 bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer *out);
 const char *value_select_suffix(const MyColumn *column);
+/* Reports such a text, and is false. */
+bool value_refuse(const MyLayout *layout, const MyColumn *column, Error *err);
+/* Gives the values that have no data theirs, which lie in `text` in their order. */
+void cells_settle(Cell *cells, size_t count, Buffer *text);
 
 void add_unsigned(uint64_t number, int least_digits, Buffer *out);
 void add_signed(int64_t number, Buffer *out);

@@ -119,7 +119,7 @@ static void report(Source *self, WorkerStatus *status)
     bool captured = !self->options.settings->refresh_only;
     uint64_t lsn = self->position.lsn;
     snprintf(status->position, sizeof status->position, "%s", captured ? lsn_text(lsn).text : "");
-    snprintf(status->warning, sizeof status->warning, "%s", self->watch.warning);
+    snprintf(status->warning, sizeof status->warning, "%s", self->watch.announcer.warning);
     status->behind_since = self->behind ? self->transaction.commit_time : 0;
     status->source_lag_bytes = captured && self->server_lsn > lsn ? self->server_lsn - lsn : 0;
     status->changes += self->changes;

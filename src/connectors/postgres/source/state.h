@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "capture/announcer.h"
 #include "capture/source.h"
 #include "connectors/postgres/source/historic.h"
 #include "connectors/postgres/source/stream.h"
@@ -38,9 +39,8 @@ typedef struct {
     uint64_t asked, passed; /* barriers */
     Micros due, not_before;
     Map rows;      /* a uint64_t for each oid, in `arena` */
-    Map announced; /* the findings that have been in the message log */
+    Announcer announcer;
     Arena arena;
-    char warning[1024];
 } PgWatch;
 
 struct Source {

@@ -1,37 +1,15 @@
 /* Surveys the tables now and then and for each barrier, and logs what it finds at the right place. */
-#include "base/message.h"
 #include "connectors/postgres/source/snapshot.h"
 #include "connectors/postgres/source/state.h"
-
-#include <stdio.h>
 
 #define SURVEY_INTERVAL (5 * SECOND)
 
 enum { SURVEY_SHARE = 50 }; /* unasked, surveys take at most one part in this many of the time */
 
-static void announce(Source *self, const Findings *findings)
-{
-    PgWatch *watch = &self->watch;
-    Map announced = {0};
-    watch->warning[0] = '\0';
-    for (const Finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
-        Error detail = finding->detail;
-        if (finding->is_problem)
-            error_write_context(&detail, "not captured");
-        if (!map_get(&watch->announced, slice_of(detail.message)))
-            message_error(LEVEL_WARNING, self->who, "table", &detail);
-        map_put(&announced, slice_of(detail.message), self);
-        if (finding->is_problem && !*watch->warning)
-            snprintf(watch->warning, sizeof watch->warning, "%.600s. %.400s", detail.message, detail.remedy);
-    }
-    map_free(&watch->announced);
-    watch->announced = announced;
-}
-
 static void take_survey(Source *self)
 {
     PgWatch *watch = &self->watch;
-    announce(self, &watch->survey.findings);
+    announce_findings(&watch->announcer, self->who, &watch->survey.findings);
     map_free(&watch->rows);
     arena_reset(&watch->arena);
     for (size_t i = 0; i < watch->survey.listing.count; i++) {
@@ -184,6 +162,6 @@ void pg_watch_free(PgWatch *watch)
 {
     pg_survey_free(&watch->survey);
     map_free(&watch->rows);
-    map_free(&watch->announced);
+    announcer_free(&watch->announcer);
     arena_free(&watch->arena);
 }

@@ -1,0 +1,128 @@
+/* From a rows event to changes. */
+#include "connectors/mysql/source/json.h"
+#include "connectors/mysql/source/state.h"
+#include "connectors/mysql/source/values.h"
+
+enum { KEPT_BYTES = 1 << 20 };
+
+typedef struct {
+    Source *source;
+    const MyRelation *relation;
+    Decoder in;
+    Slice edited; /* a bit for each JSON column, set if the row has its edits rather than its value */
+} Rows;
+
+static bool read_document(Rows *self, size_t index, size_t json_index)
+{
+    Source *source = self->source;
+    Slice stored = decode_raw(&self->in, take_little(&self->in, self->relation->layout.columns[index].size));
+    bool is_edited = bit_is_set(self->edited, json_index);
+    Slice *document = &source->documents.items[index];
+    if (!is_edited)
+        *document = stored;
+    return self->relation->places[index] < 0 || json_add_text(*document, is_edited ? stored : (Slice){0}, &source->text);
+}
+
+/* A converted cell has no data yet, since the buffer that holds it may move. */
+static bool read_row(Rows *self, Cell *row, Error *err)
+{
+    const MyLayout *layout = &self->relation->layout;
+    Buffer *text = &self->source->text;
+    Slice nulls = take_bits(&self->in, layout->column_count);
+    for (size_t i = 0, json_index = 0; i < layout->column_count; i++) {
+        const MyColumn *column = &layout->columns[i];
+        int place = self->relation->places[i];
+        size_t start = text->size;
+        Slice value = {0};
+        bool is_null = bit_is_set(nulls, i);
+        if (!is_null && column->type == MY_TYPE_JSON)
+            self->in.failed |= !read_document(self, i, json_index);
+        else if (!is_null && !value_from_binlog(column, &self->in, &value, text) && place >= 0)
+            return value_refuse(layout, column, err);
+        json_index += column->type == MY_TYPE_JSON;
+        if (place < 0)
+            text->size = start;
+        else
+            row[place] = is_null ? NULL_CELL : cell_of(value.data ? value : (Slice){NULL, text->size - start});
+    }
+    return true;
+}
+
+static void read_edit_flags(Rows *self)
+{
+    enum { PARTIAL_JSON = 1 };
+    const MyLayout *layout = &self->relation->layout;
+    size_t documents = 0;
+    for (size_t i = 0; i < layout->column_count; i++)
+        documents += layout->columns[i].type == MY_TYPE_JSON;
+    self->edited = take_bits(&self->in, take_packed(&self->in) & PARTIAL_JSON ? documents : 0);
+}
+
+static bool log_row(Rows *self, const Event *event, Operation op, Error *err)
+{
+    Source *source = self->source;
+    const Table *table = self->relation->table;
+    size_t width = table->columns.count;
+    Cell *first = source->cells.items, *second = first + width;
+    source->text.size = 0;
+    self->edited = (Slice){0};
+    if (!read_row(self, first, err))
+        return false;
+    if (event->type == EVENT_PARTIAL_UPDATE)
+        read_edit_flags(self);
+    if (op == OP_UPDATE && !read_row(self, second, err))
+        return false;
+    if (self->in.failed)
+        return event_malformed(event, err);
+    cells_settle(first, op == OP_UPDATE ? 2 * width : width, &source->text);
+    Change change = {op, table, op == OP_INSERT ? NULL : first, op == OP_INSERT ? first : op == OP_UPDATE ? second : NULL};
+    source->changes++;
+    return my_log_begin(source, err) && log_change(source->log, &change, err);
+}
+
+static bool has_every_column(Decoder *in, size_t count)
+{
+    Slice present = take_bits(in, count);
+    for (size_t i = 0; i < count; i++)
+        if (!bit_is_set(present, i))
+            return false;
+    return true;
+}
+
+static void make_room(Source *self, size_t width)
+{
+    while (self->cells.count <= 2 * width)
+        ARRAY_PUSH(self->cells, NULL_CELL);
+    while (self->documents.count < width)
+        ARRAY_PUSH(self->documents, (Slice){0});
+}
+
+bool my_log_rows(Source *self, Event event, const MyRelation *relation, Error *err)
+{
+    static const Operation operations[] = {OP_INSERT, OP_UPDATE, OP_DELETE};
+    int kind = event_row_kind(&event);
+    Operation op = operations[kind];
+    unsigned family = event.type - (unsigned)kind;
+    size_t width = relation->layout.column_count;
+    Decoder *in = &event.body;
+    decode_raw(in, TABLE_HEADER_SIZE);
+    if (family != EVENT_OLD_INSERT && family != EVENT_COMPRESSED_OLD_INSERT)
+        decode_raw(in, take_little(in, 2) - 2);
+    if (take_packed(in) != width)
+        return event_malformed(&event, err);
+    if (!has_every_column(in, width) || (op == OP_UPDATE && !has_every_column(in, width))) {
+        error_write(err, ERROR_GAP, "a change of %s was logged without binlog_row_image = FULL", table_label(relation->table).text);
+        return my_gap(&self->options, err);
+    }
+    bool is_compressed = family == EVENT_COMPRESSED_OLD_INSERT || family == EVENT_COMPRESSED_INSERT;
+    if (is_compressed && !event_expand(in, &self->scratch))
+        return event_malformed(&event, err);
+    Rows rows = {self, relation, is_compressed ? decoder_of(buffer_slice(&self->scratch)) : *in, {0}};
+    make_room(self, width);
+    bool ok = true;
+    while (ok && decoder_left(&rows.in))
+        ok = log_row(&rows, &event, op, err);
+    buffer_reset(&self->text, KEPT_BYTES);
+    buffer_reset(&self->scratch, KEPT_BYTES);
+    return ok;
+}

@@ -1,0 +1,228 @@
+/* Values are read as they are stored and converted like the binlog's, so that the two cannot disagree. */
+#include "connectors/mysql/source/scanner.h"
+
+#include "connectors/mysql/source/definition.h"
+#include "connectors/mysql/source/snapshot.h"
+#include "connectors/mysql/source/values.h"
+
+#include <inttypes.h>
+#include <mysqld_error.h>
+
+struct Scanner {
+    MyOptions options;
+    MySession session;
+    MyServer server;
+    Collations *collations;
+
+    /* For one scan. */
+    const Table *table;
+    MyLayout layout;
+    const MyColumn **stored; /* for each of the table's columns */
+    Cell *row;
+    Buffer sql, text;
+};
+
+Scanner *my_scanner_open(const SourceSettings *settings, uint64_t log_id, const Stop *stop, Error *err)
+{
+    Scanner *self = NEW(Scanner);
+    MySession *session = &self->session;
+    if (my_options_read(settings, log_id, &self->options, err) && my_connect(session, settings->url, stop, err) &&
+        my_run(session, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", err) &&
+        my_run(session, "SET character_set_results = binary, lock_wait_timeout = 1, net_write_timeout = 86400,"
+                        " sql_mode = 'ALLOW_INVALID_DATES'", err) &&
+        my_read_server(session, &self->server, err) && (self->collations = collations_read(session, err)))
+        return self;
+    my_scanner_close(self);
+    return NULL;
+}
+
+void my_scanner_close(Scanner *scanner)
+{
+    collations_free(scanner->collations);
+    my_close(&scanner->session);
+    layout_free(&scanner->layout);
+    buffer_free(&scanner->sql);
+    buffer_free(&scanner->text);
+    free(scanner);
+}
+
+/* Sets `*fits` if the table has the columns and the key that the log gives it. */
+static bool describe(Scanner *self, bool *fits, Error *err)
+{
+    const Table *table = self->table;
+    MyLayout *layout = &self->layout;
+    layout_free(layout);
+    if (!layout_from_catalog(&self->session, self->collations, table->schema, table->name, layout, err))
+        return false;
+    int *places = arena_zero(&layout->arena, layout->column_count, sizeof *places);
+    self->stored = (const MyColumn **)arena_zero(&layout->arena, table->columns.count, sizeof *self->stored);
+    self->row = arena_zero(&layout->arena, table->columns.count + 1, sizeof *self->row);
+    *fits = !layout->unsupported && my_place_columns(layout, table, places);
+    for (size_t i = 0; *fits && i < layout->column_count; i++)
+        if (places[i] >= 0)
+            self->stored[places[i]] = &layout->columns[i];
+    return true;
+}
+
+/* An ENUM or a SET sorts by its number, but compares with text as text. */
+static void add_label_number(const MyColumn *column, Slice value, Buffer *sql)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < column->label_count; i++) {
+        Slice label = column->labels[i];
+        if (column->type == MYSQL_TYPE_ENUM && slice_equal(label, value))
+            number = i + 1;
+        for (const char *at = value.data, *end = at + value.size; column->type == MYSQL_TYPE_SET && at < end;) {
+            const char *comma = memchr(at, ',', (size_t)(end - at));
+            Slice part = {at, (size_t)((comma ? comma : end) - at)};
+            number |= (uint64_t)slice_equal(part, label) << i;
+            at += part.size + 1;
+        }
+    }
+    add_unsigned(number, 1, sql);
+}
+
+static void add_key_value(Scanner *self, size_t index)
+{
+    const MyColumn *column = self->stored[index];
+    ValueType type = self->table->columns.items[index].type;
+    Slice value = cell_slice(self->row[index]);
+    Buffer *sql = &self->sql, *text = &self->text;
+    text->size = 0;
+    if (type == TYPE_BYTES) {
+        value_to_bytes(value, text);
+        value = buffer_slice(text);
+    }
+    if (column->label_count) {
+        add_label_number(column, value, sql);
+    } else if (type == TYPE_BYTES) {
+        add_hex_literal(value, sql);
+    } else if (type == TYPE_TEXT) {
+        charset_add_literal(column->collation->charset, value, sql);
+    } else if (type == TYPE_FLOAT) {
+        buffer_set(text, value);
+        const char *number = buffer_string(text);
+        buffer_format(sql, "%.17e", column->type == MYSQL_TYPE_FLOAT ? strtof(number, NULL) : strtod(number, NULL));
+    } else if (type == TYPE_INTEGER || type == TYPE_DECIMAL) {
+        buffer_set(text, value);
+        buffer_add(sql, value.data, strspn(buffer_string(text), "-.0123456789"));
+    } else {
+        value.size -= type == TYPE_TIMESTAMPTZ && value.size > strlen("+00") ? strlen("+00") : 0;
+        my_add_literal(sql, value);
+    }
+}
+
+/* The key's first `count` columns equal the row's, and the last of them compares by `sign`. */
+static void add_prefix(Scanner *self, size_t count, const char *sign)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = self->table->key.items[i];
+        buffer_add_text(&self->sql, i ? " AND " : " OR ");
+        my_add_name(&self->sql, self->stored[index]->name);
+        buffer_add_text(&self->sql, i + 1 == count ? sign : " = ");
+        add_key_value(self, index);
+    }
+}
+
+static bool add_condition(Scanner *self, const ScanRequest *request)
+{
+    const Table *table = self->table;
+    if (request->keys || request->after.size)
+        buffer_add_text(&self->sql, " WHERE false");
+    for (size_t i = 0; request->keys && i < request->key_count; i++) {
+        if (!key_decode(table, request->keys[i], self->row))
+            return false;
+        add_prefix(self, table->key.count, " = ");
+    }
+    if (request->keys || !request->after.size)
+        return true;
+    if (!key_decode(table, request->after, self->row))
+        return false;
+    for (size_t count = 1; count <= table->key.count; count++)
+        add_prefix(self, count, " > ");
+    return true;
+}
+
+static bool write_query(Scanner *self, const ScanRequest *request)
+{
+    const Table *table = self->table;
+    Buffer *sql = &self->sql;
+    buffer_set(sql, slice_of("SELECT "));
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const MyColumn *column = self->stored[i];
+        buffer_add_text(sql, column->needs_cast ? "CAST(" : "");
+        my_add_name(sql, column->name);
+        buffer_add_text(sql, value_select_suffix(column));
+        if (column->needs_cast)
+            buffer_format(sql, " AS BINARY(%u))", column->size);
+        buffer_add_text(sql, ", ");
+    }
+    buffer_add_text(sql, "NULL FROM ");
+    my_add_qualified(sql, table->schema, table->name);
+    bool readable = add_condition(self, request);
+    for (size_t i = 0; request->limit && i < table->key.count; i++) {
+        buffer_add_text(sql, i ? ", " : " ORDER BY ");
+        my_add_name(sql, self->stored[table->key.items[i]]->name);
+    }
+    if (request->limit)
+        buffer_format(sql, " LIMIT %" PRIu64, request->limit);
+    return readable;
+}
+
+static bool convert_row(Scanner *self, MYSQL_ROW values, const unsigned long *sizes, Error *err)
+{
+    size_t width = self->table->columns.count;
+    self->text.size = 0;
+    for (size_t i = 0; i < width; i++) {
+        size_t start = self->text.size;
+        Slice value = {0};
+        if (values[i] && !value_from_result(self->stored[i], (Slice){values[i], sizes[i]}, &value, &self->text))
+            return value_refuse(&self->layout, self->stored[i], err);
+        self->row[i] = values[i] ? cell_of(value.data ? value : (Slice){NULL, self->text.size - start}) : NULL_CELL;
+    }
+    cells_settle(self->row, width, &self->text);
+    return true;
+}
+
+/* The table was altered, or is being, since it was described. */
+static bool is_overtaken(const Scanner *self)
+{
+    unsigned code = mysql_errno(self->session.conn);
+    return code == ER_LOCK_WAIT_TIMEOUT || code == ER_NO_SUCH_TABLE || code == ER_BAD_FIELD_ERROR ||
+           code == ER_TABLE_DEF_CHANGED || code == ER_BAD_DB_ERROR;
+}
+
+static bool read_rows(Scanner *self, const ScanRequest *request, bool *postponed, Error *err)
+{
+    MYSQL *conn = self->session.conn;
+    if (!write_query(self, request))
+        return error_set(err, ERROR_PERMANENT, "the table's key has changed");
+    MYSQL_RES *rows = mysql_real_query(conn, self->sql.data, self->sql.size) == 0 ? mysql_use_result(conn) : NULL;
+    bool ok = true;
+    for (MYSQL_ROW values; ok && rows && (values = mysql_fetch_row(rows));)
+        ok = convert_row(self, values, mysql_fetch_lengths(rows), err) && request->visit(request->context, self->row, err);
+    if (ok && mysql_errno(conn))
+        ok = (*postponed = is_overtaken(self)) || my_error(&self->session, err);
+    mysql_free_result(rows);
+    return ok;
+}
+
+bool my_scan(Scanner *scanner, const ScanRequest *request, ScanResult *result, Error *err)
+{
+    MySession *session = &scanner->session;
+    MyPosition seen = {0};
+    BinlogPlace bound = {0};
+    bool fits = false;
+    scanner->table = request->table;
+    if (!describe(scanner, &fits, err))
+        return false;
+    result->postponed = !fits;
+    bool ok = !fits || (my_begin_snapshot(session, &scanner->options, &scanner->server, request->table, &seen, err) &&
+                        read_rows(scanner, request, &result->postponed, err) && my_run(session, "COMMIT", err) &&
+                        (scanner->options.settings->refresh_only || my_binlog_end(session, &scanner->server, &bound, err)));
+    result->snapshot.size = result->bound.size = 0;
+    my_position_encode(&seen, &result->snapshot);
+    place_encode(bound, &result->bound);
+    ARRAY_FREE(seen.gtids);
+    return ok;
+}

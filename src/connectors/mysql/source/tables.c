@@ -1,0 +1,226 @@
+/* Keeps the change log's tables in step with what the binlog says of them. */
+#include "connectors/mysql/source/state.h"
+
+#include <ctype.h>
+
+static bool is_selected(const Source *self, TableName table)
+{
+    return my_table_is_selected(&self->options, self->catalog.database, table.schema, table.name);
+}
+
+static void unbind(MyRelation *relation)
+{
+    table_release(relation->table);
+    layout_free(&relation->layout);
+    relation->table = NULL;
+    relation->is_bound = false;
+}
+
+MyRelation *my_relation_described(Source *self, Event event)
+{
+    uint64_t number = take_little(&event.body, TABLE_NUMBER_SIZE);
+    decode_raw(&event.body, TABLE_HEADER_SIZE - TABLE_NUMBER_SIZE);
+    MapEntry *entry = map_entry(&self->relations, KEY_OF(number));
+    if (!entry->value)
+        entry->value = NEW(MyRelation);
+    MyRelation *relation = entry->value;
+    Slice description = {event.body.at, decoder_left(&event.body)};
+    if (slice_equal(description, buffer_slice(&relation->description)))
+        return relation;
+    unbind(relation);
+    buffer_set(&relation->description, description);
+    arena_reset(&self->arena);
+    const char *schema = arena_text(&self->arena, take_counted(&event.body));
+    decode_raw(&event.body, 1);
+    relation->is_selected = is_selected(self, (TableName){schema, arena_text(&self->arena, take_counted(&event.body))});
+    return relation;
+}
+
+MyRelation *my_relation_of_rows(Source *self, Event event)
+{
+    uint64_t number = take_little(&event.body, TABLE_NUMBER_SIZE);
+    return map_get(&self->relations, KEY_OF(number));
+}
+
+void my_relations_free(Source *self)
+{
+    for (size_t i = 0; i < self->relations.entries.count; i++) {
+        MyRelation *relation = self->relations.entries.items[i].value;
+        unbind(relation);
+        buffer_free(&relation->description);
+        free(relation);
+    }
+    map_free(&self->relations);
+}
+
+/* Takes over `table`. */
+static bool define(Source *self, Table *table, Error *err)
+{
+    if (!table->id)
+        table->id = catalog_next_id(my_logged_tables(self));
+    const Table *known = catalog_get(my_logged_tables(self), table->id);
+    bool ok = (known && table_equal(known, table)) || (my_log_begin(self, err) && log_table(self->log, table, err));
+    table_release(table);
+    return ok;
+}
+
+static bool drop(Source *self, const Table *table, Error *err)
+{
+    Table *dropped = table_copy(table);
+    dropped->dropped = true;
+    return define(self, dropped, err);
+}
+
+/* The binlog shows a system-versioned table as a plain one with its history in it, so the catalog is asked. */
+static bool is_supported(Source *self, const MyLayout *layout, bool *supported, Error *err)
+{
+    MyLayout now = {0};
+    bool ok = layout->unsupported || !self->catalog.is_mariadb ||
+              layout_from_catalog(&self->catalog, self->collations, layout->schema, layout->name, &now, err);
+    *supported = !layout->unsupported && !now.unsupported;
+    layout_free(&now);
+    return ok;
+}
+
+static bool redefine(Source *self, const MyLayout *layout, Error *err)
+{
+    const Table *previous = my_find_table(my_logged_tables(self), layout->schema, layout->name);
+    Table *next = layout->unsupported ? NULL : my_next_definition(&self->options, self->catalog.database, previous, layout);
+    bool supported = true;
+    if ((!next || !previous || !table_same_definition(previous, next)) && !is_supported(self, layout, &supported, err)) {
+        table_release(next);
+        return false;
+    }
+    if (supported)
+        return define(self, next, err);
+    table_release(next);
+    self->watch.due = 0;
+    return !previous || drop(self, previous, err);
+}
+
+bool my_relation_bind(Source *self, MyRelation *relation, Error *err)
+{
+    const Table *table = relation->table;
+    if (!relation->is_selected) {
+        relation->is_bound = true;
+        return true;
+    }
+    if (relation->is_bound && (!table || table == catalog_get(my_logged_tables(self), table->id)))
+        return true;
+    unbind(relation);
+    MyLayout *layout = &relation->layout;
+    if (!layout_from_binlog(buffer_slice(&relation->description), self->catalog.is_mariadb, self->collations, layout, err))
+        return err->kind == ERROR_GAP && my_gap(&self->options, err);
+    if (!redefine(self, layout, err))
+        return false;
+    table = my_find_table(my_logged_tables(self), layout->schema, layout->name);
+    relation->is_bound = true;
+    relation->table = table ? table_retain(table) : NULL;
+    relation->places = arena_zero(&layout->arena, layout->column_count, sizeof *relation->places);
+    if (table)
+        my_place_columns(layout, table, relation->places);
+    return true;
+}
+
+static void note_alteration(Source *self)
+{
+    self->alterations++;
+    self->watch.due = 0;
+}
+
+bool my_doubt_all_tables(Source *self, Error *err)
+{
+    note_alteration(self);
+    for (uint32_t id = 1; id < catalog_next_id(my_logged_tables(self)); id++) {
+        const Table *table = catalog_get(my_logged_tables(self), id);
+        if (table && !table->dropped && !define(self, my_note_effect(table, &(Effect){.kind = EFFECT_REWRITE}), err))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_schema(Source *self, const char *schema, Error *err)
+{
+    for (uint32_t id = 1; id < catalog_next_id(my_logged_tables(self)); id++) {
+        const Table *table = catalog_get(my_logged_tables(self), id);
+        if (!table || table->dropped || !text_equal(table->schema, schema))
+            continue;
+        note_alteration(self);
+        if (!drop(self, table, err))
+            return false;
+    }
+    return true;
+}
+
+/* The log can already have a table of the new name only if it took that from a catalog that was ahead. */
+static bool rename_table(Source *self, const Table *table, TableName name, Error *err)
+{
+    const Table *namesake = my_find_table(my_logged_tables(self), name.schema, name.name);
+    if (namesake && namesake != table && !drop(self, namesake, err))
+        return false;
+    if (!table)
+        return true;
+    if (!is_selected(self, name))
+        return drop(self, table, err);
+    Table *renamed = my_note_effect(table, &(Effect){.kind = EFFECT_ALTER});
+    renamed->schema = arena_string(&renamed->arena, name.schema);
+    renamed->name = arena_string(&renamed->arena, name.name);
+    renamed->in_default_schema = text_equal(name.schema, self->catalog.database);
+    return define(self, renamed, err);
+}
+
+static bool refuse_statement(Source *self, TableName table, Error *err)
+{
+    if (table.name)
+        error_write(err, ERROR_GAP, "a change of %s.%s was logged as a statement, without its rows", table.schema, table.name);
+    else
+        error_write(err, ERROR_GAP, "a routine that changes rows was logged as a statement, without them");
+    my_gap(&self->options, err);
+    Error gap = *err;
+    return error_remedy(err, "Keep sessions from setting binlog_format. %s", gap.remedy);
+}
+
+static bool follow_effect(Source *self, const Effect *effect, Error *err)
+{
+    TableName name = effect->table;
+    if (effect->kind == EFFECT_WRITE)
+        return (name.name && !is_selected(self, name)) || refuse_statement(self, name, err);
+    if (effect->kind == EFFECT_DROP_SCHEMA)
+        return drop_schema(self, name.schema, err);
+    const Table *table = my_find_table(my_logged_tables(self), name.schema, name.name);
+    if (effect->kind == EFFECT_TRUNCATE)
+        return !table || (my_log_begin(self, err) && log_change(self->log, &(Change){.op = OP_TRUNCATE, .table = table}, err));
+    if (table || is_selected(self, name) || (effect->kind == EFFECT_RENAME && is_selected(self, effect->other)))
+        note_alteration(self);
+    if (effect->kind == EFFECT_RENAME)
+        return rename_table(self, table, effect->other, err);
+    if (!table)
+        return true;
+    return effect->kind == EFFECT_DROP ? drop(self, table, err) : define(self, my_note_effect(table, effect), err);
+}
+
+static void fold_name(Source *self, const char **name)
+{
+    char *folded = *name ? arena_string(&self->arena, *name) : NULL;
+    for (char *at = folded; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    *name = folded;
+}
+
+bool my_follow_statement(Source *self, Event event, Error *err)
+{
+    Words words;
+    const char *schema = NULL;
+    Effects effects = {0};
+    bool ok = my_read_statement(self, event, &words, &schema, err);
+    if (ok)
+        statement_effects(words, schema, &effects);
+    for (Effect *effect = effects.items; ok && effect < effects.items + effects.count; effect++) {
+        const char **names[] = {&effect->table.schema, &effect->table.name, &effect->other.schema, &effect->other.name};
+        for (size_t i = 0; self->server.folds_names && i < (effect->kind == EFFECT_RENAME ? 4 : 2); i++)
+            fold_name(self, names[i]);
+        ok = follow_effect(self, effect, err);
+    }
+    ARRAY_FREE(effects);
+    return ok;
+}
