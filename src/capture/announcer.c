@@ -16,7 +16,8 @@ void announce_findings(Announcer *announcer, const char *who, const Findings *fi
             message_error(LEVEL_WARNING, who, "table", &detail);
         map_put(&announced, slice_of(detail.message), announcer);
         if (finding->is_problem && !*announcer->warning)
-            snprintf(announcer->warning, sizeof announcer->warning, "%.600s. %.400s", detail.message, detail.remedy);
+            snprintf(announcer->warning, sizeof announcer->warning, "%.600s. %.400s", detail.message,
+                     detail.remedy);
     }
     map_free(&announcer->announced);
     announcer->announced = announced;

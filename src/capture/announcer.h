@@ -1,5 +1,5 @@
-/* Puts what a source keeps finding wrong with its tables in the message log, once each. It belongs to the capture
- * thread; zeroed is empty. */
+/* Puts what a source keeps finding wrong with its tables in the message log, once each. It belongs to the
+ * capture thread; zeroed is empty. */
 #pragma once
 
 #include "base/findings.h"

@@ -1,5 +1,5 @@
-/* A transaction is a run of records, each after a word with its size and a word with its hash. Its start is in the
- * file, and the rest in memory. */
+/* A transaction is a run of records, each after a word with its size and a word with its hash. Its start is
+ * in the file, and the rest in memory. */
 #include "capture/assembler.h"
 
 #include "base/codec.h"
@@ -105,7 +105,8 @@ bool assembler_roll_back_to(Assembler *assembler, const char *name, Error *err)
     while (count && strcasecmp(assembler->savepoints.items[count - 1].name, name) != 0)
         count--;
     if (!count)
-        return error_set(err, ERROR_PERMANENT, "a transaction goes back to savepoint %s, which it has not set", name);
+        return error_set(err, ERROR_PERMANENT,
+                         "a transaction goes back to savepoint %s, which it has not set", name);
     uint64_t size = assembler->savepoints.items[count - 1].size;
     assembler->savepoints.count = count;
     if (size < assembler->file_size)

@@ -1,5 +1,6 @@
-/* Holds a transaction's changes until it is known to commit, in bounded memory. They are kept as the source's own
- * records. An Assembler belongs to one thread, and has one transaction in hand; prepared ones wait on disk. */
+/* Holds a transaction's changes until it is known to commit, in bounded memory. They are kept as the source's
+ * own records. An Assembler belongs to one thread, and has one transaction in hand; prepared ones wait on
+ * disk. */
 #pragma once
 
 #include "base/file.h"
@@ -17,8 +18,8 @@ bool assembler_roll_back_to(Assembler *assembler, const char *name, Error *err);
 /* Forgets the transaction in hand. */
 void assembler_clear(Assembler *assembler);
 
-/* The records in turn, once all have been added. `record->data` is NULL after the last, and valid until the next
- * call. */
+/* The records in turn, once all have been added. `record->data` is NULL after the last, and valid until the
+ * next call. */
 bool assembler_next(Assembler *assembler, Slice *record, Error *err);
 
 /* Moves the transaction in hand to disk, durably, under a name of any length. */

@@ -1,6 +1,7 @@
 #include "engine/connectors.h"
 
 #include "base/url.h"
+#include "connectors/mysql/source.h"
 #include "connectors/postgres/lookup.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/target.h"
@@ -19,6 +20,8 @@ typedef struct {
 static const Connector connectors[] = {
     {"postgres", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
     {"postgresql", "//USER@HOST/DATABASE", &postgres_source, &postgres_target, &postgres_lookup},
+    {"mysql", "//USER@HOST/DATABASE", &mysql_source, NULL, NULL},
+    {"mariadb", "//USER@HOST/DATABASE", &mysql_source, NULL, NULL},
     {"relog", "//USER@HOST/SOURCE", &relog_source, NULL, NULL},
     {"sqlite", "PATH", NULL, &sqlite_target, &sqlite_lookup},
 };

@@ -1,4 +1,5 @@
-/* Floating-point numbers in canonical form. Any thread. With `is_single`, the number is first rounded to 32 bits. */
+/* Floating-point numbers in canonical form. Any thread. With `is_single`, the number is first rounded to 32
+ * bits. */
 #pragma once
 
 #include "base/buffer.h"

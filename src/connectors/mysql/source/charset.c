@@ -88,13 +88,15 @@ static bool read_letters(Collations *self, Charset *charset, Error *err)
 {
     Buffer sql = {0};
     for (int byte = 0; byte <= UCHAR_MAX; byte++)
-        buffer_format(&sql, "%s CONVERT(CONVERT(X'%02x' USING %s) USING utf8mb4)", byte ? "," : "SELECT", byte, charset->name);
+        buffer_format(&sql, "%s CONVERT(CONVERT(X'%02x' USING %s) USING utf8mb4)", byte ? "," : "SELECT",
+                      byte, charset->name);
     MYSQL_RES *result = my_query(self->session, buffer_string(&sql), err);
     buffer_free(&sql);
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
     for (int byte = 0; row && byte <= UCHAR_MAX; byte++)
         charset->letters[byte] =
-            row[byte] ? arena_slice(&self->arena, (Slice){row[byte], mysql_fetch_lengths(result)[byte]}) : slice_of("?");
+            row[byte] ? arena_slice(&self->arena, (Slice){row[byte], mysql_fetch_lengths(result)[byte]})
+                      : slice_of("?");
     mysql_free_result(result);
     return result != NULL;
 }
@@ -108,7 +110,8 @@ static bool open_iconv(Charset *charset, Error *err)
         charset->from_utf8 = iconv_open(iconv_names[i][1], "UTF-8");
         charset->uses_iconv = (intptr_t)charset->to_utf8 != -1 && (intptr_t)charset->from_utf8 != -1;
     }
-    return charset->uses_iconv || error_set(err, ERROR_PERMANENT, "iconv cannot convert character set %s", charset->name);
+    return charset->uses_iconv ||
+           error_set(err, ERROR_PERMANENT, "iconv cannot convert character set %s", charset->name);
 }
 
 static const Collation *make_ready(Collations *self, const Collation *collation, Error *err)
@@ -121,8 +124,9 @@ static const Collation *make_ready(Collations *self, const Collation *collation,
     if (!charset || charset->is_ready)
         return collation;
     charset->is_utf8 = strncmp(charset->name, "utf8", strlen("utf8")) == 0;
-    charset->is_ready = charset->is_utf8 ||
-                        (collation->longest_character == 1 ? read_letters(self, charset, err) : open_iconv(charset, err));
+    charset->is_ready =
+        charset->is_utf8 ||
+        (collation->longest_character == 1 ? read_letters(self, charset, err) : open_iconv(charset, err));
     return charset->is_ready ? collation : NULL;
 }
 

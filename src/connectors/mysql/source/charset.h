@@ -1,4 +1,5 @@
-/* A server's collations, and text in their character sets as UTF-8. It all belongs to the session's thread. */
+/* A server's collations, and text in their character sets as UTF-8. It all belongs to the session's thread.
+ */
 #pragma once
 
 #include "connectors/mysql/session.h"

@@ -12,15 +12,18 @@ typedef struct {
 
 static bool warn_of_cascades(Checker *self, Error *err)
 {
-    MYSQL_RES *rows = my_query(&self->session,
-                               "SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints"
-                               " WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL')",
-                               err);
+    MYSQL_RES *rows = my_query(
+        &self->session,
+        "SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints"
+        " WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL')",
+        err);
     for (MYSQL_ROW row; rows && (row = mysql_fetch_row(rows));) {
         Error warning;
-        error_write(&warning, ERROR_PERMANENT, "a foreign key of %s.%s cascades, and what it does to rows is not in the binlog",
-                    row[0], row[1]);
-        error_write_remedy(&warning, "Give the target's table the same foreign key, or set `refresh_every` for it");
+        error_write(&warning, ERROR_PERMANENT,
+                    "a foreign key of %s.%s cascades, and what it does to rows is not in the binlog", row[0],
+                    row[1]);
+        error_write_remedy(&warning,
+                           "Give the target's table the same foreign key, or set `refresh_every` for it");
         if (my_table_is_selected(&self->options, self->session.database, row[0], row[1]))
             findings_warning(self->findings, &warning);
     }
@@ -40,8 +43,10 @@ static bool try_stream(Checker *self, const LogState *log, Error *err)
         my_position_decode(log->position.emitted, &position);
     bool ok = (log || my_first_position(&self->session, &options, &self->server, &position, err)) &&
               my_plan_resume(&self->session, &options, &self->server, &position, &file, err);
-    MyStream *stream = ok ? my_stream_open(&options, &self->server, &position, buffer_slice(&file), NULL, err) : NULL;
-    ok = stream && (my_stream_next(stream, SECOND, &event, err) || (err->kind == ERROR_GAP && my_gap(&options, err)));
+    MyStream *stream =
+        ok ? my_stream_open(&options, &self->server, &position, buffer_slice(&file), NULL, err) : NULL;
+    ok = stream &&
+         (my_stream_next(stream, SECOND, &event, err) || (err->kind == ERROR_GAP && my_gap(&options, err)));
     my_stream_close(stream);
     buffer_free(&file);
     ARRAY_FREE(position.gtids);
@@ -72,10 +77,12 @@ bool my_source_check(const SourceSettings *settings, const LogState *log, Catalo
     Checker self = {.findings = findings};
     Error err;
     log = log && log->position.emitted.size ? log : NULL;
-    bool ok = my_options_read(settings, 0, &self.options, &err) && my_connect(&self.session, settings->url, NULL, &err) &&
+    bool ok = my_options_read(settings, 0, &self.options, &err) &&
+              my_connect(&self.session, settings->url, NULL, &err) &&
               my_read_server(&self.session, &self.server, &err);
     if (ok && !settings->refresh_only &&
-        !(my_check_server(&self.session, findings, &err) && try_stream(&self, log, &err) && warn_of_cascades(&self, &err)))
+        !(my_check_server(&self.session, findings, &err) && try_stream(&self, log, &err) &&
+          warn_of_cascades(&self, &err)))
         findings_problem(findings, &err);
     ok = ok && check_tables(&self, log, tables, &err);
     if (!ok)

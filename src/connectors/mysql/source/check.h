@@ -3,4 +3,5 @@
 
 #include "capture/source.h"
 
-bool my_source_check(const SourceSettings *settings, const LogState *log, Catalog *tables, Findings *findings);
+bool my_source_check(const SourceSettings *settings, const LogState *log, Catalog *tables,
+                     Findings *findings);

@@ -65,9 +65,10 @@ static bool require_settings(Source *self, Error *err)
 static bool record_site(Source *self, Error *err)
 {
     const SourceSettings *settings = self->options.settings;
-    const char *name = settings->site ? settings->site
-                                      : arena_format(&self->arena, "%s%s/%s", self->catalog.is_mariadb ? "mariadb-" : "",
-                                                     self->server.identity, self->catalog.database);
+    const char *name = settings->site
+                           ? settings->site
+                           : arena_format(&self->arena, "%s%s/%s", self->catalog.is_mariadb ? "mariadb-" : "",
+                                          self->server.identity, self->catalog.database);
     return log_site(self->log, (Site){name, slice_of(settings->refresh_only ? "" : "binlog")}, err);
 }
 
@@ -101,12 +102,14 @@ static bool resume(Source *self, Error *err)
     my_relations_free(self);
     bool ok = my_plan_resume(&self->catalog, &self->options, &self->server, &self->position, &file, err) &&
               (file.size || my_binlog_end(&self->catalog, &self->server, &self->trusted_from, err)) &&
-              (self->stream = my_stream_open(&self->options, &self->server, &self->position, buffer_slice(&file), self->stop, err));
+              (self->stream = my_stream_open(&self->options, &self->server, &self->position,
+                                             buffer_slice(&file), self->stop, err));
     buffer_free(&file);
     return ok;
 }
 
-static Source *open_source(const SourceSettings *settings, LogWriter *log, const char *who, const Stop *stop, Error *err)
+static Source *open_source(const SourceSettings *settings, LogWriter *log, const char *who, const Stop *stop,
+                           Error *err)
 {
     Source *self = NEW(Source);
     char *directory = control_log_directory(settings->data_dir, settings->name);
@@ -117,8 +120,10 @@ static Source *open_source(const SourceSettings *settings, LogWriter *log, const
     self->alterations = 1; /* a statement may have come after the last survey */
     free(directory);
     if (my_options_read(settings, log_writer_state(log)->log_id, &self->options, err) &&
-        my_connect(&self->catalog, settings->url, stop, err) && my_read_server(&self->catalog, &self->server, err) &&
-        (self->collations = collations_read(&self->catalog, err)) && (settings->refresh_only || require_settings(self, err)) &&
+        my_connect(&self->catalog, settings->url, stop, err) &&
+        my_read_server(&self->catalog, &self->server, err) &&
+        (self->collations = collations_read(&self->catalog, err)) &&
+        (settings->refresh_only || require_settings(self, err)) &&
         (log_writer_state(log)->position.emitted.size || set_up(self, err)) && resume(self, err))
         return self;
     close_source(self);
@@ -142,7 +147,8 @@ static bool read_stream(Source *self, Micros timeout, Error *err)
             return false;
         }
         bool between = self->transaction.phase == BETWEEN;
-        if ((between || count % EVENTS_PER_GLANCE == 0) && clock_steady() - start >= (between ? SHORTEST_TURN : LONGEST_TURN))
+        if ((between || count % EVENTS_PER_GLANCE == 0) &&
+            clock_steady() - start >= (between ? SHORTEST_TURN : LONGEST_TURN))
             return true;
     }
 }
@@ -154,8 +160,8 @@ static bool pump(Source *self, Micros timeout, Error *err)
     else if ((!self->stream && !resume(self, err)) || !read_stream(self, timeout, err))
         return false;
     return self->transaction.phase == LOGGING ||
-           (my_watch_tables(self, err) &&
-            (!clock_due(&self->next_checkpoint, SECOND) || log_checkpoint(self->log, my_stored_position(self), err)));
+           (my_watch_tables(self, err) && (!clock_due(&self->next_checkpoint, SECOND) ||
+                                           log_checkpoint(self->log, my_stored_position(self), err)));
 }
 
 static bool idle(Source *self, Error *err)
@@ -178,10 +184,12 @@ static void report(Source *self, WorkerStatus *status)
     Micros commit_time = self->transaction.start.commit_time;
     *status->position = '\0';
     if (place.file)
-        snprintf(status->position, sizeof status->position, "%06" PRIu64 ":%" PRIu64, place.file, place.offset);
+        snprintf(status->position, sizeof status->position, "%06" PRIu64 ":%" PRIu64, place.file,
+                 place.offset);
     snprintf(status->warning, sizeof status->warning, "%s", self->watch.announcer.warning);
     status->behind_since = self->behind && clock_now() - commit_time > BEHIND ? commit_time : 0;
-    status->source_lag_bytes = !place_before(place, end) ? 0 : end.offset - (place.file == end.file ? place.offset : 0);
+    status->source_lag_bytes =
+        !place_before(place, end) ? 0 : end.offset - (place.file == end.file ? place.offset : 0);
     status->changes += self->changes;
     self->changes = 0;
 }
@@ -199,13 +207,15 @@ static uint64_t barriers_passed(const Source *self)
 /* A chunk is judged against its table's definition, which lags after a statement until the next survey. */
 static bool reached(Source *self, Slice bound)
 {
-    return my_has_reached(self, place_decode((Decoder[]){decoder_of(bound)})) && self->watch.settled == self->alterations;
+    return my_has_reached(self, place_decode((Decoder[]){decoder_of(bound)})) &&
+           self->watch.settled == self->alterations;
 }
 
 static uint64_t estimate_rows(const Source *self, const Table *table)
 {
     Arena arena = {0};
-    const uint64_t *rows = map_get(&self->watch.last.listed, my_table_key(&arena, table->schema, table->name));
+    const uint64_t *rows =
+        map_get(&self->watch.last.listed, my_table_key(&arena, table->schema, table->name));
     arena_free(&arena);
     return rows ? *rows : 0;
 }

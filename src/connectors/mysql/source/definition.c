@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t id; /* 0 for one that was added, with NULLs, since the table was defined */
     const char *name;
-    const char *next_name; /* while a statement's renames are being gathered; or "" */
+    const char *next_name;   /* while a statement's renames are being gathered; or "" */
     const char *excluded_as; /* the name that `exclude_columns` matched, or "" */
 } ColumnNote;
 
@@ -53,7 +53,8 @@ static void notes_store(const Notes *notes, Table *table)
     encode_word(&out, notes->settings);
     encode_number(&out, notes->highest_id);
     encode_number(&out, notes->columns.count);
-    for (const ColumnNote *column = notes->columns.items; column < notes->columns.items + notes->columns.count; column++) {
+    for (const ColumnNote *column = notes->columns.items;
+         column < notes->columns.items + notes->columns.count; column++) {
         encode_number(&out, column->id);
         encode_text(&out, column->name);
         encode_text(&out, column->next_name);
@@ -89,8 +90,8 @@ bool my_table_is_outdated(const MyOptions *options, const Table *table)
     return altered || decode_word(&in) != hash_settings(options);
 }
 
-/* A statement may add a column under a name that it takes from another, in either order. So that name counts only at
- * the statement's end. */
+/* A statement may add a column under a name that it takes from another, in either order. So that name counts
+ * only at the statement's end. */
 static void end_statement(Notes *notes)
 {
     size_t kept = 0;
@@ -133,17 +134,20 @@ static bool is_in_key(const MyLayout *layout, size_t column)
 }
 
 /* A column stays excluded after a rename. */
-static const char *exclusion_of(const MyOptions *options, const MyLayout *layout, size_t index, const ColumnNote *known)
+static const char *exclusion_of(const MyOptions *options, const MyLayout *layout, size_t index,
+                                const ColumnNote *known)
 {
     const char *names[] = {layout->columns[index].name, known ? known->excluded_as : ""};
     for (size_t i = 0; i < COUNT_OF(names) && !is_in_key(layout, index); i++)
-        if (*names[i] && patterns_match_column(options->settings->exclude_columns, layout->schema, layout->name, names[i]))
+        if (*names[i] &&
+            patterns_match_column(options->settings->exclude_columns, layout->schema, layout->name, names[i]))
             return names[i];
     return "";
 }
 
 /* Returns whether the target's rows may lack the column's right values. */
-static bool add_column(Table *table, const Table *previous, const MyColumn *stored, uint32_t id, bool holds_nulls)
+static bool add_column(Table *table, const Table *previous, const MyColumn *stored, uint32_t id,
+                       bool holds_nulls)
 {
     Column column = layout_column(stored, table);
     int index = previous ? table_find_column_id(previous, id) : -1;
@@ -169,9 +173,11 @@ static void set_key(Table *table, const MyLayout *layout)
     }
 }
 
-Table *my_next_definition(const MyOptions *options, const char *database, const Table *previous, const MyLayout *layout)
+Table *my_next_definition(const MyOptions *options, const char *database, const Table *previous,
+                          const MyLayout *layout)
 {
-    Notes before = notes_of(previous), notes = {.highest_id = before.highest_id, .settings = hash_settings(options)};
+    Notes before = notes_of(previous),
+          notes = {.highest_id = before.highest_id, .settings = hash_settings(options)};
     Table *table = table_new();
     table->schema = arena_string(&table->arena, layout->schema);
     table->name = arena_string(&table->arena, layout->name);
@@ -217,7 +223,8 @@ bool my_place_columns(const MyLayout *layout, const Table *table, int *places)
     size_t placed = 0;
     for (size_t i = 0; i < layout->column_count; i++) {
         places[i] = table_find_column(table, layout->columns[i].name);
-        placed += places[i] >= 0 && layout_column(&layout->columns[i], scratch).type == table->columns.items[places[i]].type;
+        placed += places[i] >= 0 &&
+                  layout_column(&layout->columns[i], scratch).type == table->columns.items[places[i]].type;
     }
     table_release(scratch);
     return placed == table->columns.count;

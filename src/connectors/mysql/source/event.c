@@ -20,7 +20,8 @@ Event event_of(Slice bytes)
 bool event_malformed(const Event *event, Error *err)
 {
     error_write(err, ERROR_PERMANENT, "cannot read a binlog event of type %u", event->type);
-    return error_remedy(err, "Use a relog that supports this server. Nothing is lost while the server keeps its binlog");
+    return error_remedy(
+        err, "Use a relog that supports this server. Nothing is lost while the server keeps its binlog");
 }
 
 bool event_is_idle(const Event *event)
@@ -32,7 +33,8 @@ bool event_is_idle(const Event *event)
 
 int event_row_kind(const Event *event)
 {
-    static const unsigned inserts[] = {EVENT_OLD_INSERT, EVENT_INSERT, EVENT_COMPRESSED_OLD_INSERT, EVENT_COMPRESSED_INSERT};
+    static const unsigned inserts[] = {EVENT_OLD_INSERT, EVENT_INSERT, EVENT_COMPRESSED_OLD_INSERT,
+                                       EVENT_COMPRESSED_INSERT};
     for (size_t i = 0; i < COUNT_OF(inserts); i++)
         if (event->type - inserts[i] < 3)
             return (int)(event->type - inserts[i]);
@@ -41,7 +43,8 @@ int event_row_kind(const Event *event)
 
 bool event_is_query(const Event *event)
 {
-    return event->type == EVENT_QUERY || event->type == EVENT_COMPRESSED_QUERY || event->type == EVENT_LOAD_QUERY;
+    return event->type == EVENT_QUERY || event->type == EVENT_COMPRESSED_QUERY ||
+           event->type == EVENT_LOAD_QUERY;
 }
 
 static void read_mariadb_start(Event *event, TransactionStart *start)
@@ -54,7 +57,8 @@ static void read_mariadb_start(Event *event, TransactionStart *start)
     uint64_t flags = take_little(in, 1);
     start->has_begun = !(flags & STANDS_ALONE);
     decode_raw(in, flags & HAS_GROUP ? 8 : 0);
-    start->is_unapplied = !(flags & IS_XA) && decoder_left(in) && (take_little(in, 1) & (STARTS_ALTER | ROLLS_ALTER_BACK));
+    start->is_unapplied =
+        !(flags & IS_XA) && decoder_left(in) && (take_little(in, 1) & (STARTS_ALTER | ROLLS_ALTER_BACK));
 }
 
 static void take_commit_time(TransactionStart *start, uint64_t stored)
@@ -124,8 +128,8 @@ bool event_expand(Decoder *in, Buffer *out)
     uLongf size = take_big(in, take_little(in, 1) & 7);
     Slice packed = take_rest(in);
     out->size = 0;
-    if (size > LARGEST_EXPANSION ||
-        uncompress((Bytef *)buffer_reserve(out, size), &size, (const Bytef *)packed.data, packed.size) != Z_OK)
+    if (size > LARGEST_EXPANSION || uncompress((Bytef *)buffer_reserve(out, size), &size,
+                                               (const Bytef *)packed.data, packed.size) != Z_OK)
         return false;
     out->size = size;
     return true;
@@ -187,7 +191,8 @@ static bool take_whole_events(Buffer *bytes, bool (*take)(void *, Event, Error *
     return true;
 }
 
-bool event_unpack(Event event, bool (*take)(void *context, Event event, Error *err), void *context, Error *err)
+bool event_unpack(Event event, bool (*take)(void *context, Event event, Error *err), void *context,
+                  Error *err)
 {
     enum { FIELD_METHOD = 2, METHOD_ZSTD = 0, STEP = 128 * 1024 };
     uint64_t method = METHOD_ZSTD;

@@ -53,7 +53,7 @@ bool event_is_empty(Event event);
 typedef struct {
     Gtid gtid;
     Micros commit_time;
-    bool has_begun;   /* no BEGIN follows */
+    bool has_begun;    /* no BEGIN follows */
     bool is_unapplied; /* the start or the rollback of an ALTER that is logged in two steps */
 } TransactionStart;
 
@@ -71,6 +71,7 @@ bool event_read_query(Event event, Buffer *scratch, Query *query);
 bool event_expand(Decoder *in, Buffer *out);
 
 /* Calls `take` for each event of a compressed transaction, in bounded memory. */
-bool event_unpack(Event event, bool (*take)(void *context, Event event, Error *err), void *context, Error *err);
+bool event_unpack(Event event, bool (*take)(void *context, Event event, Error *err), void *context,
+                  Error *err);
 /* Is false. */
 bool event_malformed(const Event *event, Error *err);

@@ -1,5 +1,5 @@
-/* Global transaction ids of both flavours, and sets of them. A set owns its memory; zeroed is empty. One thread at a
- * time. */
+/* Global transaction ids of both flavours, and sets of them. A set owns its memory; zeroed is empty. One
+ * thread at a time. */
 #pragma once
 
 #include "base/codec.h"

@@ -77,7 +77,8 @@ static bool open_node(Node *node, Arena *arena)
 
 static void add_string(Slice text, Buffer *out)
 {
-    static const char escapes[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    static const char escapes[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
     buffer_add_byte(out, '"');
     for (size_t i = 0; i < text.size; i++) {
         unsigned char byte = (unsigned char)text.data[i];
@@ -218,7 +219,8 @@ static Slice take_member(const char **path, Arena *arena)
         *path += **path == '\\' && (*path)[1];
     *path += **path == '"';
     json_object *name = json_tokener_parse(arena_text(arena, (Slice){start, (size_t)(*path - start)}));
-    Slice key = arena_slice(arena, (Slice){json_object_get_string(name), (size_t)json_object_get_string_len(name)});
+    Slice key =
+        arena_slice(arena, (Slice){json_object_get_string(name), (size_t)json_object_get_string_len(name)});
     json_object_put(name);
     return key;
 }
@@ -233,7 +235,8 @@ static size_t take_index(const char **path, size_t count)
     return !from_end ? index : index < count ? count - 1 - index : 0;
 }
 
-/* Takes one step of a path. Returns where the child is or would be: members are in order of length, then bytes. */
+/* Takes one step of a path. Returns where the child is or would be: members are in order of length, then
+ * bytes. */
 static size_t find_child(const Node *parent, const char **path, Slice *key, bool *found, Arena *arena)
 {
     if (*(*path)++ == '[') {
@@ -245,7 +248,8 @@ static size_t find_child(const Node *parent, const char **path, Slice *key, bool
     size_t place = 0;
     for (const Node *child = parent->children; place < parent->count; place++, child++)
         if (child->key.size > key->size ||
-            (child->key.size == key->size && (!key->size || memcmp(child->key.data, key->data, key->size) >= 0)))
+            (child->key.size == key->size &&
+             (!key->size || memcmp(child->key.data, key->data, key->size) >= 0)))
             break;
     *found = place < parent->count && slice_equal(parent->children[place].key, *key);
     return place;
@@ -275,7 +279,8 @@ static bool edit(Node *node, uint64_t operation, const char *path, Node value, A
         if (!found)
             return false;
         if (!*path && operation == EDIT_REMOVE) {
-            memmove(node->children + place, node->children + place + 1, (--node->count - place) * sizeof *node);
+            memmove(node->children + place, node->children + place + 1,
+                    (--node->count - place) * sizeof *node);
             return true;
         }
         node = &node->children[place];
@@ -293,7 +298,8 @@ bool json_add_text(Slice document, Slice edits, Buffer *out)
         uint64_t operation = take_little(&in, 1);
         const char *path = arena_text(&arena, take_counted(&in));
         Node value = root_of(operation == EDIT_REMOVE ? (Slice){0} : take_counted(&in));
-        ok = !in.failed && operation <= EDIT_REMOVE && *path == '$' && edit(&root, operation, path + 1, value, &arena);
+        ok = !in.failed && operation <= EDIT_REMOVE && *path == '$' &&
+             edit(&root, operation, path + 1, value, &arena);
     }
     ok = ok && add_node(&root, 0, &arena, out);
     arena_free(&arena);

@@ -2,7 +2,8 @@
 #include "connectors/mysql/source/layout.h"
 
 const char *const geometry_names[] = {"geometry",   "point",           "linestring",   "polygon",
-                                      "multipoint", "multilinestring", "multipolygon", "geometrycollection", NULL};
+                                      "multipoint", "multilinestring", "multipolygon", "geometrycollection",
+                                      NULL};
 
 static void describe_integer(const MyColumn *stored, const char *name, int bits, Column *column, Buffer *sql)
 {
@@ -11,7 +12,8 @@ static void describe_integer(const MyColumn *stored, const char *name, int bits,
     buffer_format(sql, "%s%s", name, stored->is_unsigned ? " unsigned" : "");
 }
 
-static void describe_temporal(const MyColumn *stored, const char *name, ValueType type, Column *column, Buffer *sql)
+static void describe_temporal(const MyColumn *stored, const char *name, ValueType type, Column *column,
+                              Buffer *sql)
 {
     column->type = type;
     column->scale = (int32_t)stored->scale;
@@ -37,13 +39,14 @@ static void describe_string(const MyColumn *stored, Column *column, Buffer *sql)
     bool is_text = collation->charset != NULL;
     column->type = is_text ? TYPE_TEXT : TYPE_BYTES;
     if (stored->type == MYSQL_TYPE_BLOB) {
-        buffer_format(sql, "%s%s", blob_sizes[stored->size % COUNT_OF(blob_sizes)], is_text ? "text" : "blob");
+        buffer_format(sql, "%s%s", blob_sizes[stored->size % COUNT_OF(blob_sizes)],
+                      is_text ? "text" : "blob");
     } else if (stored->type == MYSQL_TYPE_ENUM || stored->type == MYSQL_TYPE_SET) {
         add_labels(stored, sql);
     } else {
         column->precision = (int32_t)(stored->size / collation->longest_character);
-        buffer_format(sql, "%s%s(%d)", stored->type == MYSQL_TYPE_STRING ? "" : "var", is_text ? "char" : "binary",
-                      column->precision);
+        buffer_format(sql, "%s%s(%d)", stored->type == MYSQL_TYPE_STRING ? "" : "var",
+                      is_text ? "char" : "binary", column->precision);
     }
     if (is_text || stored->label_count)
         buffer_format(sql, " character set %s collate %s", collation->charset_name, collation->name);
@@ -79,7 +82,8 @@ static void describe(const MyColumn *stored, Column *column, Buffer *sql)
         column->type = TYPE_DECIMAL;
         column->precision = (int32_t)stored->digits;
         column->scale = (int32_t)stored->scale;
-        buffer_format(sql, "decimal(%u,%u)%s", stored->digits, stored->scale, stored->is_unsigned ? " unsigned" : "");
+        buffer_format(sql, "decimal(%u,%u)%s", stored->digits, stored->scale,
+                      stored->is_unsigned ? " unsigned" : "");
         break;
     case MYSQL_TYPE_FLOAT:
     case MYSQL_TYPE_DOUBLE:
@@ -106,7 +110,8 @@ static void describe(const MyColumn *stored, Column *column, Buffer *sql)
         break;
     case MYSQL_TYPE_GEOMETRY:
         column->type = TYPE_BYTES;
-        buffer_add_text(sql, geometry_names[stored->geometry < COUNT_OF(geometry_names) - 1 ? stored->geometry : 0]);
+        buffer_add_text(
+            sql, geometry_names[stored->geometry < COUNT_OF(geometry_names) - 1 ? stored->geometry : 0]);
         break;
     default:
         describe_string(stored, column, sql);

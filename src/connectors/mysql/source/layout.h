@@ -1,5 +1,5 @@
-/* A table as the server stores it. The binlog and the catalog each give one, and must give the same Table. A layout
- * owns its parts but for collations; zeroed is empty. One thread at a time. */
+/* A table as the server stores it. The binlog and the catalog each give one, and must give the same Table. A
+ * layout owns its parts but for collations; zeroed is empty. One thread at a time. */
 #pragma once
 
 #include "connectors/mysql/source/charset.h"
@@ -12,9 +12,10 @@ typedef struct {
     const char *name;
     int type; /* as in the binlog, with ENUM and SET told from STRING */
     bool is_unsigned, nullable;
-    bool hidden;      /* the server's own, which SELECT does not know */
-    bool needs_cast;  /* MariaDB logs it as binary, and prints it as text */
-    uint32_t size;    /* most bytes of a CHAR or VARCHAR; bytes of a BLOB's length, an ENUM or a SET; bits of a BIT */
+    bool hidden;     /* the server's own, which SELECT does not know */
+    bool needs_cast; /* MariaDB logs it as binary, and prints it as text */
+    uint32_t
+        size; /* most bytes of a CHAR or VARCHAR; bytes of a BLOB's length, an ENUM or a SET; bits of a BIT */
     uint32_t digits, scale;
     uint32_t geometry; /* which kind */
     const Collation *collation;

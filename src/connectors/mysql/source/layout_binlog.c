@@ -76,9 +76,9 @@ static bool read_metadata(MyColumn *column, Decoder *in)
 
 static bool has_sign(int type)
 {
-    return type == MYSQL_TYPE_TINY || type == MYSQL_TYPE_SHORT || type == MYSQL_TYPE_INT24 || type == MYSQL_TYPE_LONG ||
-           type == MYSQL_TYPE_LONGLONG || type == MYSQL_TYPE_YEAR || type == MYSQL_TYPE_FLOAT ||
-           type == MYSQL_TYPE_DOUBLE || type == MYSQL_TYPE_NEWDECIMAL;
+    return type == MYSQL_TYPE_TINY || type == MYSQL_TYPE_SHORT || type == MYSQL_TYPE_INT24 ||
+           type == MYSQL_TYPE_LONG || type == MYSQL_TYPE_LONGLONG || type == MYSQL_TYPE_YEAR ||
+           type == MYSQL_TYPE_FLOAT || type == MYSQL_TYPE_DOUBLE || type == MYSQL_TYPE_NEWDECIMAL;
 }
 
 static bool has_labels(int type)
@@ -140,7 +140,8 @@ static bool read_details(Reader *self, Error *err)
         if (!has_labels(column->type) && !has_collation(self, column->type))
             continue;
         uint64_t id = has_labels(column->type)
-                          ? collation_id(&fields[FIELD_LABEL_COLLATIONS], fields[FIELD_USUAL_LABEL_COLLATION], labelled++)
+                          ? collation_id(&fields[FIELD_LABEL_COLLATIONS], fields[FIELD_USUAL_LABEL_COLLATION],
+                                         labelled++)
                           : collation_id(&fields[FIELD_COLLATIONS], fields[FIELD_USUAL_COLLATION], strings++);
         if (!(column->collation = collation_of_id(self->collations, id, err)))
             return error_context(err, "column %s", column->name);
@@ -195,9 +196,11 @@ bool layout_from_binlog(Slice body, bool mariadb, Collations *collations, MyLayo
     layout->column_count = types.size;
     layout->columns = arena_zero(&layout->arena, types.size, sizeof *layout->columns);
     for (size_t i = 0; i < types.size; i++) {
-        layout->columns[i] = (MyColumn){.type = (unsigned char)types.data[i], .nullable = bit_is_set(nullable, i)};
+        layout->columns[i] =
+            (MyColumn){.type = (unsigned char)types.data[i], .nullable = bit_is_set(nullable, i)};
         if (!read_metadata(&layout->columns[i], &metadata)) {
-            layout->unsupported = arena_format(&layout->arena, "its column %zu has a type that relog cannot read", i + 1);
+            layout->unsupported =
+                arena_format(&layout->arena, "its column %zu has a type that relog cannot read", i + 1);
             return true;
         }
     }

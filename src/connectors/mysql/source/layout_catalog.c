@@ -8,17 +8,22 @@ static const struct {
     int type;
     uint32_t size; /* where the type alone says it */
 } kinds[] = {
-    {"tinyint", MYSQL_TYPE_TINY, 0},     {"smallint", MYSQL_TYPE_SHORT, 0},    {"mediumint", MYSQL_TYPE_INT24, 0},
-    {"int", MYSQL_TYPE_LONG, 0},         {"bigint", MYSQL_TYPE_LONGLONG, 0},   {"year", MYSQL_TYPE_YEAR, 0},
-    {"bit", MYSQL_TYPE_BIT, 0},          {"decimal", MYSQL_TYPE_NEWDECIMAL, 0}, {"float", MYSQL_TYPE_FLOAT, 0},
-    {"double", MYSQL_TYPE_DOUBLE, 0},    {"date", MYSQL_TYPE_DATE, 0},         {"time", MY_TYPE_TIME2, 0},
-    {"datetime", MY_TYPE_DATETIME2, 0},  {"timestamp", MY_TYPE_TIMESTAMP2, 0}, {"char", MYSQL_TYPE_STRING, 0},
-    {"binary", MYSQL_TYPE_STRING, 0},    {"varchar", MYSQL_TYPE_VARCHAR, 0},   {"varbinary", MYSQL_TYPE_VARCHAR, 0},
-    {"tinytext", MYSQL_TYPE_BLOB, 1},    {"tinyblob", MYSQL_TYPE_BLOB, 1},     {"text", MYSQL_TYPE_BLOB, 2},
-    {"blob", MYSQL_TYPE_BLOB, 2},        {"mediumtext", MYSQL_TYPE_BLOB, 3},   {"mediumblob", MYSQL_TYPE_BLOB, 3},
-    {"longtext", MYSQL_TYPE_BLOB, 4},    {"longblob", MYSQL_TYPE_BLOB, 4},     {"enum", MYSQL_TYPE_ENUM, 0},
-    {"set", MYSQL_TYPE_SET, 0},          {"json", MY_TYPE_JSON, 0},            {"uuid", MYSQL_TYPE_STRING, 16},
-    {"inet6", MYSQL_TYPE_STRING, 16},    {"inet4", MYSQL_TYPE_STRING, 4},
+    {"tinyint", MYSQL_TYPE_TINY, 0},    {"smallint", MYSQL_TYPE_SHORT, 0},
+    {"mediumint", MYSQL_TYPE_INT24, 0}, {"int", MYSQL_TYPE_LONG, 0},
+    {"bigint", MYSQL_TYPE_LONGLONG, 0}, {"year", MYSQL_TYPE_YEAR, 0},
+    {"bit", MYSQL_TYPE_BIT, 0},         {"decimal", MYSQL_TYPE_NEWDECIMAL, 0},
+    {"float", MYSQL_TYPE_FLOAT, 0},     {"double", MYSQL_TYPE_DOUBLE, 0},
+    {"date", MYSQL_TYPE_DATE, 0},       {"time", MY_TYPE_TIME2, 0},
+    {"datetime", MY_TYPE_DATETIME2, 0}, {"timestamp", MY_TYPE_TIMESTAMP2, 0},
+    {"char", MYSQL_TYPE_STRING, 0},     {"binary", MYSQL_TYPE_STRING, 0},
+    {"varchar", MYSQL_TYPE_VARCHAR, 0}, {"varbinary", MYSQL_TYPE_VARCHAR, 0},
+    {"tinytext", MYSQL_TYPE_BLOB, 1},   {"tinyblob", MYSQL_TYPE_BLOB, 1},
+    {"text", MYSQL_TYPE_BLOB, 2},       {"blob", MYSQL_TYPE_BLOB, 2},
+    {"mediumtext", MYSQL_TYPE_BLOB, 3}, {"mediumblob", MYSQL_TYPE_BLOB, 3},
+    {"longtext", MYSQL_TYPE_BLOB, 4},   {"longblob", MYSQL_TYPE_BLOB, 4},
+    {"enum", MYSQL_TYPE_ENUM, 0},       {"set", MYSQL_TYPE_SET, 0},
+    {"json", MY_TYPE_JSON, 0},          {"uuid", MYSQL_TYPE_STRING, 16},
+    {"inet6", MYSQL_TYPE_STRING, 16},   {"inet4", MYSQL_TYPE_STRING, 4},
 };
 
 static uint32_t number_of(const char *text)
@@ -52,7 +57,8 @@ static void read_labels(const char *type, MyColumn *column, Arena *arena)
 {
     column->labels = arena_zero(arena, strlen(type), sizeof *column->labels);
     char *out = arena_alloc(arena, strlen(type));
-    for (const char *at = strchr(type, '('); at && at[0] != ')' && at[0] && at[1] == '\''; at += *at != '\0') {
+    for (const char *at = strchr(type, '('); at && at[0] != ')' && at[0] && at[1] == '\'';
+         at += *at != '\0') {
         char *start = out;
         for (at += 2; *at && (*at != '\'' || at[1] == '\''); at++) {
             bool is_escape = *at == '\\' && at[1];
@@ -72,7 +78,8 @@ static bool read_column(MYSQL_ROW row, Collations *collations, MyLayout *layout,
     bool has_labels = column->type == MYSQL_TYPE_ENUM || column->type == MYSQL_TYPE_SET;
     /* A comment marks a compressed column, or a time in the format of old servers. */
     if (!is_known || (!has_labels && strstr(type, "/*"))) {
-        layout->unsupported = arena_format(&layout->arena, "relog cannot read its column %s, of type %s", column->name, type);
+        layout->unsupported =
+            arena_format(&layout->arena, "relog cannot read its column %s, of type %s", column->name, type);
         return true;
     }
     if (has_labels)
@@ -82,11 +89,13 @@ static bool read_column(MYSQL_ROW row, Collations *collations, MyLayout *layout,
     column->scale = number_of(row[FRACTION] ? row[FRACTION] : row[SCALE]);
     if (!column->size)
         column->size = number_of(column->type == MYSQL_TYPE_BIT ? row[DIGITS] : row[OCTETS]);
-    column->collation = collation_named(collations, row[COLLATION] && !column->needs_cast ? row[COLLATION] : "binary", err);
+    column->collation =
+        collation_named(collations, row[COLLATION] && !column->needs_cast ? row[COLLATION] : "binary", err);
     return column->collation != NULL;
 }
 
-static MYSQL_RES *query_about(MySession *session, const MyLayout *layout, const char *start, const char *end, Error *err)
+static MYSQL_RES *query_about(MySession *session, const MyLayout *layout, const char *start, const char *end,
+                              Error *err)
 {
     Buffer sql = {0};
     buffer_format(&sql, "%s WHERE table_schema = ", start);
@@ -112,8 +121,9 @@ static bool add_key_column(MyLayout *layout, const bool *in_key, const char *nam
 /* Without a primary key the server takes a unique index in its place, and flags only the columns. */
 static bool read_key(MySession *session, MyLayout *layout, const bool *in_key, size_t wanted, Error *err)
 {
-    MYSQL_RES *rows = query_about(session, layout, "SELECT seq_in_index, column_name FROM information_schema.statistics",
-                                  " AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index", err);
+    MYSQL_RES *rows =
+        query_about(session, layout, "SELECT seq_in_index, column_name FROM information_schema.statistics",
+                    " AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index", err);
     if (!rows)
         return false;
     layout->key = arena_zero(&layout->arena, mysql_num_rows(rows) + 1, sizeof *layout->key);
@@ -132,7 +142,8 @@ static bool read_key(MySession *session, MyLayout *layout, const bool *in_key, s
 
 static bool read_kind(MySession *session, MyLayout *layout, Error *err)
 {
-    MYSQL_RES *rows = query_about(session, layout, "SELECT table_type FROM information_schema.tables", "", err);
+    MYSQL_RES *rows =
+        query_about(session, layout, "SELECT table_type FROM information_schema.tables", "", err);
     MYSQL_ROW row = rows ? mysql_fetch_row(rows) : NULL;
     if (row && text_equal(row[0], "SYSTEM VERSIONED"))
         layout->unsupported = "it is system-versioned";
@@ -145,11 +156,12 @@ bool layout_from_catalog(MySession *session, Collations *collations, const char 
 {
     layout->schema = arena_string(&layout->arena, schema);
     layout->name = arena_string(&layout->arena, name);
-    MYSQL_RES *rows = query_about(session, layout,
-                                  "SELECT column_name, data_type, column_type, is_nullable, collation_name,"
-                                  " character_octet_length, numeric_precision, numeric_scale, datetime_precision,"
-                                  " column_key FROM information_schema.columns",
-                                  " ORDER BY ordinal_position", err);
+    MYSQL_RES *rows =
+        query_about(session, layout,
+                    "SELECT column_name, data_type, column_type, is_nullable, collation_name,"
+                    " character_octet_length, numeric_precision, numeric_scale, datetime_precision,"
+                    " column_key FROM information_schema.columns",
+                    " ORDER BY ordinal_position", err);
     if (!rows)
         return false;
     layout->column_count = mysql_num_rows(rows);

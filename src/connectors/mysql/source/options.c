@@ -8,7 +8,8 @@ bool my_options_read(const SourceSettings *settings, uint64_t log_id, MyOptions 
 {
     const Setting *map = settings->options;
     *options = (MyOptions){settings, UINT64_MAX, (log_id & 0x3fffffff) | 0x40000000};
-    if (!my_validate_url(settings->url, err) || !setting_number(map, "chunk_rows", &options->chunk_rows, err) ||
+    if (!my_validate_url(settings->url, err) ||
+        !setting_number(map, "chunk_rows", &options->chunk_rows, err) ||
         !setting_number(map, "server_id", &options->server_id, err))
         return false;
     if (options->chunk_rows == 0)
@@ -19,7 +20,8 @@ bool my_options_read(const SourceSettings *settings, uint64_t log_id, MyOptions 
 
 static bool is_own(const char *schema, const char *name)
 {
-    static const char *const schemas[] = {"mysql", "sys", "information_schema", "performance_schema", "relog"};
+    static const char *const schemas[] = {"mysql", "sys", "information_schema", "performance_schema",
+                                          "relog"};
     for (size_t i = 0; i < COUNT_OF(schemas); i++)
         if (text_equal(schema, schemas[i]))
             return true;
@@ -27,22 +29,25 @@ static bool is_own(const char *schema, const char *name)
            strncmp(name, "relog_marks", strlen("relog_marks")) == 0;
 }
 
-bool my_table_is_selected(const MyOptions *options, const char *database, const char *schema, const char *name)
+bool my_table_is_selected(const MyOptions *options, const char *database, const char *schema,
+                          const char *name)
 {
     const TableSelection *tables = &options->settings->tables;
     if (is_own(schema, name) || !selection_matches(tables, schema, name))
         return false;
     bool selected = !*database || text_equal(database, schema);
     for (size_t i = 0; !selected && i < tables->include.count; i++)
-        selected = tables->include.items[i].parts[1] && pattern_matches_table(&tables->include.items[i], schema, name);
+        selected = tables->include.items[i].parts[1] &&
+                   pattern_matches_table(&tables->include.items[i], schema, name);
     return selected;
 }
 
 bool my_gap(const MyOptions *options, Error *err)
 {
     err->kind = ERROR_GAP;
-    return error_remedy(err,
-                        "To start afresh, run `relog check` and do what it says, then `relog drop source %s`, then `relog "
-                        "refresh` for each of its subscriptions. The targets keep their rows meanwhile",
-                        options->settings->name);
+    return error_remedy(
+        err,
+        "To start afresh, run `relog check` and do what it says, then `relog drop source %s`, then `relog "
+        "refresh` for each of its subscriptions. The targets keep their rows meanwhile",
+        options->settings->name);
 }

@@ -6,7 +6,8 @@ uint64_t binlog_file_number(Slice name)
 {
     const char *dot = name.size ? memrchr(name.data, '.', name.size) : NULL;
     uint64_t number = 0;
-    for (const char *at = dot ? dot + 1 : NULL; at && at < name.data + name.size && *at >= '0' && *at <= '9'; at++)
+    for (const char *at = dot ? dot + 1 : NULL; at && at < name.data + name.size && *at >= '0' && *at <= '9';
+         at++)
         number = (number * 10) + (uint64_t)(*at - '0');
     return number;
 }
@@ -60,8 +61,9 @@ bool my_snapshot_sees(Slice snapshot, const Transaction *transaction)
     Decoder in = decoder_of(transaction->mark);
     BinlogPlace start = place_decode(&in);
     Gtid gtid = gtid_decode(&in, false);
-    bool sees = !transaction->mark.size || start.server != seen.place.server ||
-                (seen.has_gtids ? !gtid.number || gtid_set_has(&seen.gtids, &gtid) : place_before(start, seen.place));
+    bool sees =
+        !transaction->mark.size || start.server != seen.place.server ||
+        (seen.has_gtids ? !gtid.number || gtid_set_has(&seen.gtids, &gtid) : place_before(start, seen.place));
     ARRAY_FREE(seen.gtids);
     return sees;
 }

@@ -1,5 +1,5 @@
-/* Places in a server's binlog, and what a snapshot sees of it. The stored forms only ever grow at the end. Values own
- * their sets; any thread. */
+/* Places in a server's binlog, and what a snapshot sees of it. The stored forms only ever grow at the end.
+ * Values own their sets; any thread. */
 #pragma once
 
 #include "connectors/mysql/source/gtid.h"

@@ -20,7 +20,8 @@ static bool read_document(Rows *self, size_t index, size_t json_index)
     Slice *document = &source->documents.items[index];
     if (!is_edited)
         *document = stored;
-    return self->relation->places[index] < 0 || json_add_text(*document, is_edited ? stored : (Slice){0}, &source->text);
+    return self->relation->places[index] < 0 ||
+           json_add_text(*document, is_edited ? stored : (Slice){0}, &source->text);
 }
 
 /* A converted cell has no data yet, since the buffer that holds it may move. */
@@ -43,7 +44,8 @@ static bool read_row(Rows *self, Cell *row, Error *err)
         if (place < 0)
             text->size = start;
         else
-            row[place] = is_null ? NULL_CELL : cell_of(value.data ? value : (Slice){NULL, text->size - start});
+            row[place] =
+                is_null ? NULL_CELL : cell_of(value.data ? value : (Slice){NULL, text->size - start});
     }
     return true;
 }
@@ -75,7 +77,10 @@ static bool log_row(Rows *self, const Event *event, Operation op, Error *err)
     if (self->in.failed)
         return event_malformed(event, err);
     cells_settle(first, op == OP_UPDATE ? 2 * width : width, &source->text);
-    Change change = {op, table, op == OP_INSERT ? NULL : first, op == OP_INSERT ? first : op == OP_UPDATE ? second : NULL};
+    Change change = {op, table, op == OP_INSERT ? NULL : first,
+                     op == OP_INSERT   ? first
+                     : op == OP_UPDATE ? second
+                                       : NULL};
     source->changes++;
     return my_log_begin(source, err) && log_change(source->log, &change, err);
 }
@@ -111,7 +116,8 @@ bool my_log_rows(Source *self, Event event, const MyRelation *relation, Error *e
     if (take_packed(in) != width)
         return event_malformed(&event, err);
     if (!has_every_column(in, width) || (op == OP_UPDATE && !has_every_column(in, width))) {
-        error_write(err, ERROR_GAP, "a change of %s was logged without binlog_row_image = FULL", table_label(relation->table).text);
+        error_write(err, ERROR_GAP, "a change of %s was logged without binlog_row_image = FULL",
+                    table_label(relation->table).text);
         return my_gap(&self->options, err);
     }
     bool is_compressed = family == EVENT_COMPRESSED_OLD_INSERT || family == EVENT_COMPRESSED_INSERT;

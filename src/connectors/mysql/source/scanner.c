@@ -26,10 +26,13 @@ Scanner *my_scanner_open(const SourceSettings *settings, uint64_t log_id, const 
 {
     Scanner *self = NEW(Scanner);
     MySession *session = &self->session;
-    if (my_options_read(settings, log_id, &self->options, err) && my_connect(session, settings->url, stop, err) &&
+    if (my_options_read(settings, log_id, &self->options, err) &&
+        my_connect(session, settings->url, stop, err) &&
         my_run(session, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", err) &&
-        my_run(session, "SET character_set_results = binary, lock_wait_timeout = 1, net_write_timeout = 86400,"
-                        " sql_mode = 'ALLOW_INVALID_DATES'", err) &&
+        my_run(session,
+               "SET character_set_results = binary, lock_wait_timeout = 1, net_write_timeout = 86400,"
+               " sql_mode = 'ALLOW_INVALID_DATES'",
+               err) &&
         my_read_server(session, &self->server, err) && (self->collations = collations_read(session, err)))
         return self;
     my_scanner_close(self);
@@ -72,7 +75,8 @@ static void add_label_number(const MyColumn *column, Slice value, Buffer *sql)
         Slice label = column->labels[i];
         if (column->type == MYSQL_TYPE_ENUM && slice_equal(label, value))
             number = i + 1;
-        for (const char *at = value.data, *end = at + value.size; column->type == MYSQL_TYPE_SET && at < end;) {
+        for (const char *at = value.data, *end = at + value.size;
+             column->type == MYSQL_TYPE_SET && at < end;) {
             const char *comma = memchr(at, ',', (size_t)(end - at));
             Slice part = {at, (size_t)((comma ? comma : end) - at)};
             number |= (uint64_t)slice_equal(part, label) << i;
@@ -102,7 +106,8 @@ static void add_key_value(Scanner *self, size_t index)
     } else if (type == TYPE_FLOAT) {
         buffer_set(text, value);
         const char *number = buffer_string(text);
-        buffer_format(sql, "%.17e", column->type == MYSQL_TYPE_FLOAT ? strtof(number, NULL) : strtod(number, NULL));
+        buffer_format(sql, "%.17e",
+                      column->type == MYSQL_TYPE_FLOAT ? strtof(number, NULL) : strtod(number, NULL));
     } else if (type == TYPE_INTEGER || type == TYPE_DECIMAL) {
         buffer_set(text, value);
         buffer_add(sql, value.data, strspn(buffer_string(text), "-.0123456789"));
@@ -176,9 +181,11 @@ static bool convert_row(Scanner *self, MYSQL_ROW values, const unsigned long *si
     for (size_t i = 0; i < width; i++) {
         size_t start = self->text.size;
         Slice value = {0};
-        if (values[i] && !value_from_result(self->stored[i], (Slice){values[i], sizes[i]}, &value, &self->text))
+        if (values[i] &&
+            !value_from_result(self->stored[i], (Slice){values[i], sizes[i]}, &value, &self->text))
             return value_refuse(&self->layout, self->stored[i], err);
-        self->row[i] = values[i] ? cell_of(value.data ? value : (Slice){NULL, self->text.size - start}) : NULL_CELL;
+        self->row[i] =
+            values[i] ? cell_of(value.data ? value : (Slice){NULL, self->text.size - start}) : NULL_CELL;
     }
     cells_settle(self->row, width, &self->text);
     return true;
@@ -197,10 +204,12 @@ static bool read_rows(Scanner *self, const ScanRequest *request, bool *postponed
     MYSQL *conn = self->session.conn;
     if (!write_query(self, request))
         return error_set(err, ERROR_PERMANENT, "the table's key has changed");
-    MYSQL_RES *rows = mysql_real_query(conn, self->sql.data, self->sql.size) == 0 ? mysql_use_result(conn) : NULL;
+    MYSQL_RES *rows =
+        mysql_real_query(conn, self->sql.data, self->sql.size) == 0 ? mysql_use_result(conn) : NULL;
     bool ok = true;
     for (MYSQL_ROW values; ok && rows && (values = mysql_fetch_row(rows));)
-        ok = convert_row(self, values, mysql_fetch_lengths(rows), err) && request->visit(request->context, self->row, err);
+        ok = convert_row(self, values, mysql_fetch_lengths(rows), err) &&
+             request->visit(request->context, self->row, err);
     if (ok && mysql_errno(conn))
         ok = (*postponed = is_overtaken(self)) || my_error(&self->session, err);
     mysql_free_result(rows);
@@ -217,9 +226,11 @@ bool my_scan(Scanner *scanner, const ScanRequest *request, ScanResult *result, E
     if (!describe(scanner, &fits, err))
         return false;
     result->postponed = !fits;
-    bool ok = !fits || (my_begin_snapshot(session, &scanner->options, &scanner->server, request->table, &seen, err) &&
-                        read_rows(scanner, request, &result->postponed, err) && my_run(session, "COMMIT", err) &&
-                        (scanner->options.settings->refresh_only || my_binlog_end(session, &scanner->server, &bound, err)));
+    bool ok =
+        !fits ||
+        (my_begin_snapshot(session, &scanner->options, &scanner->server, request->table, &seen, err) &&
+         read_rows(scanner, request, &result->postponed, err) && my_run(session, "COMMIT", err) &&
+         (scanner->options.settings->refresh_only || my_binlog_end(session, &scanner->server, &bound, err)));
     result->snapshot.size = result->bound.size = 0;
     my_position_encode(&seen, &result->snapshot);
     place_encode(bound, &result->bound);

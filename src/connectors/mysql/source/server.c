@@ -31,8 +31,9 @@ static bool is_true(const char *value)
 bool my_read_server(MySession *session, MyServer *server, Error *err)
 {
     MYSQL_ROW row;
-    char *sql = mem_format("SELECT %s, @@lower_case_table_names <> 0, @@global.binlog_checksum <> 'NONE'",
-                           session->is_mariadb ? "@@global.server_id, 1" : "@@server_uuid, @@global.gtid_mode");
+    char *sql =
+        mem_format("SELECT %s, @@lower_case_table_names <> 0, @@global.binlog_checksum <> 'NONE'",
+                   session->is_mariadb ? "@@global.server_id, 1" : "@@server_uuid, @@global.gtid_mode");
     MYSQL_RES *result = query_row(session, sql, &row, err);
     free(sql);
     if (!result)
@@ -53,9 +54,11 @@ static void require_setting(const MySession *session, const char *name, const ch
     if (strcasecmp(value, wanted) == 0)
         return;
     error_write(&problem, ERROR_PERMANENT, "the server's %s is %s", name, value);
-    error_write_remedy(&problem, "Run SET %s %s = '%s'%s. Sessions that are open keep the old value until they connect again",
-                       session->is_mariadb ? "GLOBAL" : "PERSIST", name, wanted,
-                       session->is_mariadb ? ", and put that in its configuration file" : "");
+    error_write_remedy(
+        &problem,
+        "Run SET %s %s = '%s'%s. Sessions that are open keep the old value until they connect again",
+        session->is_mariadb ? "GLOBAL" : "PERSIST", name, wanted,
+        session->is_mariadb ? ", and put that in its configuration file" : "");
     findings_problem(findings, &problem);
 }
 
@@ -68,7 +71,8 @@ static bool has_new_terms(const MySession *session)
 static bool is_replica(MySession *session)
 {
     Error ignored;
-    MYSQL_RES *rows = my_query(session, has_new_terms(session) ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS", &ignored);
+    MYSQL_RES *rows =
+        my_query(session, has_new_terms(session) ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS", &ignored);
     bool any = rows && mysql_num_rows(rows) > 0;
     mysql_free_result(rows);
     return any;
@@ -76,7 +80,8 @@ static bool is_replica(MySession *session)
 
 static MYSQL_RES *query_status(MySession *session, MYSQL_ROW *row, Error *err)
 {
-    MYSQL_RES *result = query_row(session, has_new_terms(session) ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", row, err);
+    MYSQL_RES *result = query_row(
+        session, has_new_terms(session) ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", row, err);
     if (!result && mysql_errno(session->conn) == ER_SPECIFIC_ACCESS_DENIED_ERROR)
         error_write_remedy(err, "Run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO this user");
     return result;
@@ -87,9 +92,12 @@ static void check_filters(MYSQL_ROW status, Findings *findings)
     Error warning;
     if (!*status[2] && !*status[3])
         return;
-    error_write(&warning, ERROR_PERMANENT, "the binlog leaves out some databases, whose changes never reach relog");
-    error_write_remedy(&warning, "Make sure that binlog_do_db (%s) and binlog_ignore_db (%s) let every captured table through",
-                       status[2], status[3]);
+    error_write(&warning, ERROR_PERMANENT,
+                "the binlog leaves out some databases, whose changes never reach relog");
+    error_write_remedy(
+        &warning,
+        "Make sure that binlog_do_db (%s) and binlog_ignore_db (%s) let every captured table through",
+        status[2], status[3]);
     findings_warning(findings, &warning);
 }
 
@@ -101,10 +109,11 @@ bool my_check_server(MySession *session, Findings *findings, Error *err)
         return false;
     check_filters(row, findings);
     mysql_free_result(result);
-    result = query_row(session,
-                       "SELECT @@global.binlog_format, @@global.binlog_row_image, @@global.binlog_row_metadata,"
-                       " @@global.log_slave_updates",
-                       &row, err);
+    result =
+        query_row(session,
+                  "SELECT @@global.binlog_format, @@global.binlog_row_image, @@global.binlog_row_metadata,"
+                  " @@global.log_slave_updates",
+                  &row, err);
     if (!result)
         return false;
     require_setting(session, "binlog_format", row[0], "ROW", findings);
@@ -112,7 +121,8 @@ bool my_check_server(MySession *session, Findings *findings, Error *err)
     require_setting(session, "binlog_row_metadata", row[2], "FULL", findings);
     if (!is_true(row[3]) && is_replica(session)) {
         Error problem;
-        error_write(&problem, ERROR_PERMANENT, "the server is a replica that does not log what it replicates");
+        error_write(&problem, ERROR_PERMANENT,
+                    "the server is a replica that does not log what it replicates");
         error_write_remedy(&problem, "Set log_slave_updates in its configuration file, and restart it");
         findings_problem(findings, &problem);
     }
@@ -133,8 +143,9 @@ bool my_binlog_end(MySession *session, const MyServer *server, BinlogPlace *end,
 bool my_executed(MySession *session, GtidSet *set, Error *err)
 {
     MYSQL_ROW row;
-    MYSQL_RES *result =
-        query_row(session, session->is_mariadb ? "SELECT @@global.gtid_binlog_pos" : "SELECT @@global.gtid_executed", &row, err);
+    MYSQL_RES *result = query_row(
+        session, session->is_mariadb ? "SELECT @@global.gtid_binlog_pos" : "SELECT @@global.gtid_executed",
+        &row, err);
     bool ok = result && (gtid_set_parse(set, row[0] ? row[0] : "", session->is_mariadb) ||
                          error_set(err, ERROR_PERMANENT, "cannot read the server's GTIDs: %.200s", row[0]));
     mysql_free_result(result);
@@ -162,7 +173,8 @@ static bool look_for_file(MySession *session, uint64_t wanted, Binlogs *found, B
     return rows != NULL;
 }
 
-bool my_first_position(MySession *session, const MyOptions *options, const MyServer *server, MyPosition *position, Error *err)
+bool my_first_position(MySession *session, const MyOptions *options, const MyServer *server,
+                       MyPosition *position, Error *err)
 {
     const char *start = options->settings->start, *colon = strrchr(start, ':');
     BinlogPlace *place = &position->place;
@@ -170,7 +182,8 @@ bool my_first_position(MySession *session, const MyOptions *options, const MySer
     place->server = server->hash;
     if (text_equal(start, "now")) {
         position->has_gtids = server->has_gtids;
-        return server->has_gtids ? my_executed(session, &position->gtids, err) : my_binlog_end(session, server, place, err);
+        return server->has_gtids ? my_executed(session, &position->gtids, err)
+                                 : my_binlog_end(session, server, place, err);
     }
     if (text_equal(start, "earliest")) {
         Binlogs binlogs;
@@ -184,11 +197,12 @@ bool my_first_position(MySession *session, const MyOptions *options, const MySer
     if (place->offset >= FIRST_EVENT || position->has_gtids)
         return true;
     error_write(err, ERROR_USAGE, "`start` is \"%s\"", safe_text(start).text);
-    return error_remedy(err, "Write now, earliest, a place such as binlog.000007:4, or the GTIDs that are not wanted");
+    return error_remedy(
+        err, "Write now, earliest, a place such as binlog.000007:4, or the GTIDs that are not wanted");
 }
 
-static bool plan_by_gtids(MySession *session, const MyOptions *options, const MyServer *server, MyPosition *position,
-                          Error *err)
+static bool plan_by_gtids(MySession *session, const MyOptions *options, const MyServer *server,
+                          MyPosition *position, Error *err)
 {
     GtidSet executed = {0};
     if (!my_executed(session, &executed, err))
@@ -206,9 +220,10 @@ static bool plan_by_gtids(MySession *session, const MyOptions *options, const My
     return my_gap(options, err);
 }
 
-/* A file and an offset are the surer where they apply: a restored server gives its old GTIDs to new transactions. */
-bool my_plan_resume(MySession *session, const MyOptions *options, const MyServer *server, MyPosition *position,
-                    Buffer *file, Error *err)
+/* A file and an offset are the surer where they apply: a restored server gives its old GTIDs to new
+ * transactions. */
+bool my_plan_resume(MySession *session, const MyOptions *options, const MyServer *server,
+                    MyPosition *position, Buffer *file, Error *err)
 {
     BinlogPlace place = position->place;
     bool is_same = place.server == server->hash && position->mariadb == session->is_mariadb;
@@ -222,9 +237,11 @@ bool my_plan_resume(MySession *session, const MyOptions *options, const MyServer
     if (has_gtids && (!is_same || !place.file || is_purged))
         return plan_by_gtids(session, options, server, position, err);
     if (!is_same || !place.file)
-        error_write(err, ERROR_GAP, "the change log is of another server, and there are no GTIDs to go on by");
+        error_write(err, ERROR_GAP,
+                    "the change log is of another server, and there are no GTIDs to go on by");
     else
-        error_write(err, ERROR_GAP, "the server no longer has binlog file %" PRIu64 " up to offset %" PRIu64 ": it was %s",
+        error_write(err, ERROR_GAP,
+                    "the server no longer has binlog file %" PRIu64 " up to offset %" PRIu64 ": it was %s",
                     place.file, place.offset, is_purged ? "purged" : "reset or restored");
     return my_gap(options, err);
 }

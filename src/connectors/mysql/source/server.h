@@ -21,8 +21,9 @@ bool my_binlog_end(MySession *session, const MyServer *server, BinlogPlace *end,
 bool my_executed(MySession *session, GtidSet *set, Error *err);
 
 /* Where a new source starts. */
-bool my_first_position(MySession *session, const MyOptions *options, const MyServer *server, MyPosition *position, Error *err);
+bool my_first_position(MySession *session, const MyOptions *options, const MyServer *server,
+                       MyPosition *position, Error *err);
 /* Makes sure that the server can go on from `position`, and adapts that to it. `file` gets the binlog file to
  * read from, or stays empty if the position's GTIDs are to be used. */
-bool my_plan_resume(MySession *session, const MyOptions *options, const MyServer *server, MyPosition *position,
-                    Buffer *file, Error *err);
+bool my_plan_resume(MySession *session, const MyOptions *options, const MyServer *server,
+                    MyPosition *position, Buffer *file, Error *err);

@@ -44,33 +44,37 @@ static bool read_progress(MySession *session, const MyServer *server, MyPosition
 
 static bool is_committing(MySession *session, const MyServer *server, bool *committing, Error *err)
 {
-    MYSQL_RES *rows = my_query(session,
-                               server->has_gtids ? "SELECT '', @@global.gtid_owned <> ''"
-                                                 : "SHOW GLOBAL STATUS LIKE 'Ongoing\\_anonymous\\_transaction\\_count'",
-                               err);
+    MYSQL_RES *rows =
+        my_query(session,
+                 server->has_gtids ? "SELECT '', @@global.gtid_owned <> ''"
+                                   : "SHOW GLOBAL STATUS LIKE 'Ongoing\\_anonymous\\_transaction\\_count'",
+                 err);
     MYSQL_ROW row = rows ? mysql_fetch_row(rows) : NULL;
     *committing = !row || !text_equal(row[1], "0");
     mysql_free_result(rows);
     return rows != NULL;
 }
 
-static bool try_quiet_moment(MySession *session, const MyServer *server, bool exact, MyPosition *seen, bool *is_quiet, Error *err)
+static bool try_quiet_moment(MySession *session, const MyServer *server, bool exact, MyPosition *seen,
+                             bool *is_quiet, Error *err)
 {
     MyPosition after = {.place = seen->place};
     bool before_start = false, after_start = false;
     bool ok = read_progress(session, server, seen, err) &&
-              (server->has_gtids || is_committing(session, server, &before_start, err)) && my_run(session, START, err) &&
+              (server->has_gtids || is_committing(session, server, &before_start, err)) &&
+              my_run(session, START, err) &&
               (!exact || ((!server->has_gtids || is_committing(session, server, &after_start, err)) &&
                           read_progress(session, server, &after, err)));
-    *is_quiet = !before_start && !after_start &&
-                (!exact || (gtid_set_covers(&seen->gtids, &after.gtids) && !place_before(seen->place, after.place)));
+    *is_quiet =
+        !before_start && !after_start &&
+        (!exact || (gtid_set_covers(&seen->gtids, &after.gtids) && !place_before(seen->place, after.place)));
     ARRAY_FREE(after.gtids);
     return ok;
 }
 
 /* Writers of this one table wait for two round trips. */
-static bool begin_under_lock(MySession *session, const MyOptions *options, const MyServer *server, const Table *table,
-                             MyPosition *seen, Error *err)
+static bool begin_under_lock(MySession *session, const MyOptions *options, const MyServer *server,
+                             const Table *table, MyPosition *seen, Error *err)
 {
     MySession locker = {0};
     Buffer sql = {0};
@@ -78,19 +82,22 @@ static bool begin_under_lock(MySession *session, const MyOptions *options, const
     my_add_qualified(&sql, table->schema, table->name);
     buffer_add_text(&sql, " READ");
     bool locked = my_connect(&locker, options->settings->url, session->stop, err) &&
-                  my_run(&locker, "SET lock_wait_timeout = 1", err) && my_run(&locker, buffer_string(&sql), err);
+                  my_run(&locker, "SET lock_wait_timeout = 1", err) &&
+                  my_run(&locker, buffer_string(&sql), err);
     bool ok = locked && read_progress(session, server, seen, err) && my_run(session, START, err);
     my_close(&locker);
     buffer_free(&sql);
     if (locked || err->kind == ERROR_STOPPED)
         return ok;
     err->kind = ERROR_TRANSIENT;
-    error_write_context(err, "the server never pauses between commits, and the table cannot be locked for a moment");
-    return error_remedy(err, "Grant LOCK TABLES on its database%s", table->key.count ? ", or turn gtid_mode on" : "");
+    error_write_context(
+        err, "the server never pauses between commits, and the table cannot be locked for a moment");
+    return error_remedy(err, "Grant LOCK TABLES on its database%s",
+                        table->key.count ? ", or turn gtid_mode on" : "");
 }
 
-bool my_begin_snapshot(MySession *session, const MyOptions *options, const MyServer *server, const Table *table,
-                       MyPosition *seen, Error *err)
+bool my_begin_snapshot(MySession *session, const MyOptions *options, const MyServer *server,
+                       const Table *table, MyPosition *seen, Error *err)
 {
     *seen = (MyPosition){.mariadb = session->is_mariadb, .place.server = server->hash};
     if (options->settings->refresh_only)

@@ -1,4 +1,5 @@
-/* A running MySQL or MariaDB source, shared by the files that implement it. It belongs to the capture thread. */
+/* A running MySQL or MariaDB source, shared by the files that implement it. It belongs to the capture thread.
+ */
 #pragma once
 
 #include "capture/announcer.h"
@@ -33,12 +34,13 @@ typedef struct {
     Buffer prepared; /* the XA transaction that it ends, or empty */
 } MyTransaction;
 
-/* The catalog is read between two places of the binlog, and counts only if no statement between them altered a table. */
+/* The catalog is read between two places of the binlog, and counts only if no statement between them altered
+ * a table. */
 typedef struct {
     enum { WATCH_IDLE, WATCH_BEFORE, WATCH_AFTER } step;
     BinlogPlace bound;
     MySurvey survey;
-    uint64_t alterations; /* as of the reading */
+    uint64_t alterations;            /* as of the reading */
     uint64_t asked, in_hand, passed; /* barriers */
     Micros due;
     MySurvey last;
@@ -58,8 +60,8 @@ struct Source {
     Assembler *assembler;
     MyWatch watch;
 
-    MyPosition position; /* may be past the change log's, by what held no changes */
-    BinlogPlace place;   /* of the stream, which may start before the position */
+    MyPosition position;      /* may be past the change log's, by what held no changes */
+    BinlogPlace place;        /* of the stream, which may start before the position */
     BinlogPlace trusted_from; /* before it, a stream by GTIDs may still be passing transactions over */
     uint32_t file_created;
     bool checksums, behind;
@@ -119,5 +121,6 @@ static inline SourcePosition my_stored_position(Source *self)
 static inline bool my_has_reached(const Source *self, BinlogPlace bound)
 {
     return self->options.settings->refresh_only ||
-           (bound.server == self->server.hash && self->position.place.file && !place_before(self->position.place, bound));
+           (bound.server == self->server.hash && self->position.place.file &&
+            !place_before(self->position.place, bound));
 }

@@ -50,7 +50,8 @@ static void note(Parser *self, EffectKind kind, TableName table)
     ARRAY_PUSH(*self->effects, (Effect){.kind = kind, .table = table});
 }
 
-static void note_column(Parser *self, EffectKind kind, TableName table, const char *column, const char *new_name)
+static void note_column(Parser *self, EffectKind kind, TableName table, const char *column,
+                        const char *new_name)
 {
     ARRAY_PUSH(*self->effects, (Effect){kind, table, {.name = new_name}, column});
 }
@@ -137,9 +138,10 @@ static void read_unknown_clause(Parser *self, TableName table)
 
 static void read_alter(Parser *self, bool loses_rows)
 {
-    static const char harmless[] = "ALGORITHM LOCK ENGINE COMMENT AUTO_INCREMENT ALTER FORCE ROW_FORMAT DEFAULT CHARACTER "
-                                   "CHARSET COLLATE ENABLE DISABLE KEY_BLOCK_SIZE STATS_PERSISTENT STATS_AUTO_RECALC "
-                                   "STATS_SAMPLE_PAGES ANALYZE OPTIMIZE REBUILD ORDER";
+    static const char harmless[] =
+        "ALGORITHM LOCK ENGINE COMMENT AUTO_INCREMENT ALTER FORCE ROW_FORMAT DEFAULT CHARACTER "
+        "CHARSET COLLATE ENABLE DISABLE KEY_BLOCK_SIZE STATS_PERSISTENT STATS_AUTO_RECALC "
+        "STATS_SAMPLE_PAGES ANALYZE OPTIMIZE REBUILD ORDER";
     skip_condition(self);
     TableName table = take_table(self), new_name = {0};
     skip_wait(self);

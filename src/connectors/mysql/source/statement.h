@@ -1,5 +1,6 @@
-/* What a logged statement does to tables. Only names and the first words of clauses are read: the columns come from
- * the binlog's own descriptions, and whatever is not understood leaves the table's rows in doubt. Any thread. */
+/* What a logged statement does to tables. Only names and the first words of clauses are read: the columns
+ * come from the binlog's own descriptions, and whatever is not understood leaves the table's rows in doubt.
+ * Any thread. */
 #pragma once
 
 #include "connectors/mysql/source/words.h"
@@ -20,7 +21,7 @@ typedef enum {
     EFFECT_DROP_COLUMN,    /* `column` */
     EFFECT_RENAME_COLUMN,  /* `column` to `other.name` */
     EFFECT_END_OF_COLUMNS, /* the renames before it happen at once */
-    EFFECT_WRITE,          /* rows are changed by the statement itself; of any table if `table.name` is NULL */
+    EFFECT_WRITE, /* rows are changed by the statement itself; of any table if `table.name` is NULL */
 } EffectKind;
 
 typedef struct {
@@ -31,5 +32,6 @@ typedef struct {
 
 typedef ARRAY(Effect) Effects;
 
-/* Adds them in order. Their names borrow from the words' arena, and from `schema`, which is the statement's default. */
+/* Adds them in order. Their names borrow from the words' arena, and from `schema`, which is the statement's
+ * default. */
 void statement_effects(Words words, const char *schema, Effects *effects);

@@ -73,14 +73,16 @@ static void *read_events(void *stream)
 }
 
 /* A heartbeat, in nanoseconds, also says how far the server has come past what it does not send. */
-static bool set_up_session(MyStream *self, const MyServer *server, const MyPosition *position, bool by_gtids, Error *err)
+static bool set_up_session(MyStream *self, const MyServer *server, const MyPosition *position, bool by_gtids,
+                           Error *err)
 {
     Buffer sql = {0};
     const char *checksum = server->checksums ? "CRC32" : "NONE";
-    buffer_format(&sql,
-                  "SET @master_binlog_checksum = '%s', @source_binlog_checksum = '%s', @master_heartbeat_period = 1e8,"
-                  " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4, net_write_timeout = 86400",
-                  checksum, checksum);
+    buffer_format(
+        &sql,
+        "SET @master_binlog_checksum = '%s', @source_binlog_checksum = '%s', @master_heartbeat_period = 1e8,"
+        " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4, net_write_timeout = 86400",
+        checksum, checksum);
     if (by_gtids && position->mariadb) {
         buffer_add_text(&sql, ", @slave_connect_state = '");
         gtid_set_add_text(&position->gtids, true, &sql);
@@ -91,7 +93,8 @@ static bool set_up_session(MyStream *self, const MyServer *server, const MyPosit
     return ok;
 }
 
-static bool ask_for_binlog(MyStream *self, const MyOptions *options, const MyPosition *position, Slice file, Error *err)
+static bool ask_for_binlog(MyStream *self, const MyOptions *options, const MyPosition *position, Slice file,
+                           Error *err)
 {
     enum { FIRST_EVENT = 4, THROUGH_GTIDS = 4 };
     Buffer request = {0}, gtids = {0};
@@ -105,28 +108,33 @@ static bool ask_for_binlog(MyStream *self, const MyOptions *options, const MyPos
         add_little(&request, gtids.size, 4);
         buffer_add(&request, gtids.data, gtids.size);
     } else {
-        /* An offset has 32 bits here. From the start of a larger file, what is logged already is passed over. */
-        add_little(&request, file.size && position->place.offset <= UINT32_MAX ? position->place.offset : FIRST_EVENT, 4);
+        /* An offset has 32 bits here. From the start of a larger file, what is logged already is passed over.
+         */
+        add_little(&request,
+                   file.size && position->place.offset <= UINT32_MAX ? position->place.offset : FIRST_EVENT,
+                   4);
         add_little(&request, 0, 2);
         add_little(&request, options->server_id, 4);
         buffer_add(&request, file.data, file.size);
     }
     MYSQL *conn = self->session.conn;
     conn->net.max_packet_size = 2UL * LARGEST_EVENT;
-    bool ok = conn->methods->db_command(conn, (enum enum_server_command)(by_mysql_gtids ? DUMP_BY_GTIDS : DUMP),
-                                        request.data, request.size, 1, NULL) == 0;
+    bool ok =
+        conn->methods->db_command(conn, (enum enum_server_command)(by_mysql_gtids ? DUMP_BY_GTIDS : DUMP),
+                                  request.data, request.size, 1, NULL) == 0;
     buffer_free(&request);
     buffer_free(&gtids);
     return ok || read_failed(self, err);
 }
 
-MyStream *my_stream_open(const MyOptions *options, const MyServer *server, const MyPosition *position, Slice file,
-                         const Stop *stop, Error *err)
+MyStream *my_stream_open(const MyOptions *options, const MyServer *server, const MyPosition *position,
+                         Slice file, const Stop *stop, Error *err)
 {
     MyStream *self = NEW(MyStream);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
-    if (my_connect(&self->session, options->settings->url, stop, err) && set_up_session(self, server, position, !file.size, err) &&
+    if (my_connect(&self->session, options->settings->url, stop, err) &&
+        set_up_session(self, server, position, !file.size, err) &&
         ask_for_binlog(self, options, position, file, err)) {
         self->running = pthread_create(&self->thread, NULL, read_events, self) == 0;
         if (self->running)
@@ -176,7 +184,8 @@ static bool take_arrived(MyStream *self, Micros timeout, Error *err)
     self->unread = decoder_of(buffer_slice(&self->taken));
     self->waited = self->taken.size ? 0 : self->waited + clock_steady() - began;
     return !failed && (self->waited < LONGEST_SILENCE ||
-                       error_set(err, ERROR_TRANSIENT, "the server has sent nothing for %d seconds", (int)(LONGEST_SILENCE / SECOND)));
+                       error_set(err, ERROR_TRANSIENT, "the server has sent nothing for %d seconds",
+                                 (int)(LONGEST_SILENCE / SECOND)));
 }
 
 bool my_stream_next(MyStream *stream, Micros timeout, Slice *event, Error *err)

@@ -19,7 +19,8 @@ Slice my_table_key(Arena *arena, const char *schema, const char *name)
 Error my_refusal(const MyLayout *layout)
 {
     Error why;
-    error_write(&why, ERROR_PERMANENT, "%s.%s cannot be captured: %s", layout->schema, layout->name, layout->unsupported);
+    error_write(&why, ERROR_PERMANENT, "%s.%s cannot be captured: %s", layout->schema, layout->name,
+                layout->unsupported);
     error_write_remedy(&why, "Alter the table, or name it in `exclude_tables`");
     return why;
 }
@@ -40,10 +41,12 @@ static void warn_of_excluded_key(Surveyor *self, const MyLayout *layout)
 {
     for (size_t i = 0; i < layout->key_count; i++) {
         const char *name = layout->columns[layout->key[i]].name;
-        if (!patterns_match_column(self->options->settings->exclude_columns, layout->schema, layout->name, name))
+        if (!patterns_match_column(self->options->settings->exclude_columns, layout->schema, layout->name,
+                                   name))
             continue;
         Error why;
-        error_write(&why, ERROR_PERMANENT, "`exclude_columns` names %s, which is in the key of %s.%s and so is captured", name,
+        error_write(&why, ERROR_PERMANENT,
+                    "`exclude_columns` names %s, which is in the key of %s.%s and so is captured", name,
                     layout->schema, layout->name);
         error_write_remedy(&why, "Name the table in `exclude_tables` if that must not be");
         findings_warning(&self->survey->findings, &why);
@@ -60,7 +63,8 @@ static bool describe(Surveyor *self, const char *schema, const char *name, const
             add_drop(self, previous);
     } else if (ok && layout.column_count) {
         warn_of_excluded_key(self, &layout);
-        add_change(self, previous, my_next_definition(self->options, self->session->database, previous, &layout));
+        add_change(self, previous,
+                   my_next_definition(self->options, self->session->database, previous, &layout));
     }
     layout_free(&layout);
     return ok;
@@ -71,7 +75,9 @@ static void warn_of_engine(Surveyor *self, MYSQL_ROW row)
     Error why;
     if (!row[3] || strcasecmp(row[3], "InnoDB") == 0)
         return;
-    error_write(&why, ERROR_PERMANENT, "%s.%s is in %s, which has no snapshots, so a load blocks its writers and may go wrong while they write",
+    error_write(&why, ERROR_PERMANENT,
+                "%s.%s is in %s, which has no snapshots, so a load blocks its writers and may go wrong while "
+                "they write",
                 row[0], row[1], row[3]);
     error_write_remedy(&why, "Run ALTER TABLE ... ENGINE = InnoDB, or `relog verify` after the load");
     findings_warning(&self->survey->findings, &why);
@@ -90,7 +96,8 @@ static bool visit(Surveyor *self, MYSQL_ROW row, Error *err)
     warn_of_engine(self, row);
     const Table *previous = map_get(&self->unvisited, key);
     map_put(&self->unvisited, key, NULL);
-    bool is_current = previous && !my_table_is_outdated(self->options, previous) && !self->options->settings->refresh_only;
+    bool is_current =
+        previous && !my_table_is_outdated(self->options, previous) && !self->options->settings->refresh_only;
     return is_current || describe(self, schema, name, previous, err);
 }
 
@@ -103,21 +110,25 @@ static void report_unmatched(Surveyor *self, MYSQL_RES *rows)
         for (MYSQL_ROW row; !matched && (row = mysql_fetch_row(rows));)
             matched = pattern_matches_table(pattern, row[0], row[1]);
         Error why;
-        error_write(&why, ERROR_PERMANENT, "`tables` names %s, but the user sees no such table", pattern->text);
+        error_write(&why, ERROR_PERMANENT, "`tables` names %s, but the user sees no such table",
+                    pattern->text);
         error_write_remedy(&why, "Correct or remove the name, or grant SELECT on the table");
         if (!matched)
-            ARRAY_PUSH(self->survey->findings, (Finding){!self->known->tables.count && !pattern_has_wildcard(pattern), why});
+            ARRAY_PUSH(self->survey->findings,
+                       (Finding){!self->known->tables.count && !pattern_has_wildcard(pattern), why});
     }
 }
 
-/* MariaDB opens each table that it lists, so other databases are left alone unless a pattern may name them. */
+/* MariaDB opens each table that it lists, so other databases are left alone unless a pattern may name them.
+ */
 static MYSQL_RES *list_tables(Surveyor *self, Error *err)
 {
     Patterns include = self->options->settings->tables.include;
     const char *database = self->session->database;
     bool only_own = *database;
     for (size_t i = 0; i < include.count; i++)
-        only_own = only_own && (!include.items[i].parts[1] || text_equal(include.items[i].parts[1], database));
+        only_own =
+            only_own && (!include.items[i].parts[1] || text_equal(include.items[i].parts[1], database));
     Buffer sql = {0};
     buffer_add_text(&sql, "SELECT table_schema, table_name, table_rows, engine FROM information_schema.tables"
                           " WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')");

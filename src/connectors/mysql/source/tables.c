@@ -32,7 +32,8 @@ MyRelation *my_relation_described(Source *self, Event event)
     arena_reset(&self->arena);
     const char *schema = arena_text(&self->arena, take_counted(&event.body));
     decode_raw(&event.body, 1);
-    relation->is_selected = is_selected(self, (TableName){schema, arena_text(&self->arena, take_counted(&event.body))});
+    relation->is_selected =
+        is_selected(self, (TableName){schema, arena_text(&self->arena, take_counted(&event.body))});
     return relation;
 }
 
@@ -59,7 +60,8 @@ static bool define(Source *self, Table *table, Error *err)
     if (!table->id)
         table->id = catalog_next_id(my_logged_tables(self));
     const Table *known = catalog_get(my_logged_tables(self), table->id);
-    bool ok = (known && table_equal(known, table)) || (my_log_begin(self, err) && log_table(self->log, table, err));
+    bool ok =
+        (known && table_equal(known, table)) || (my_log_begin(self, err) && log_table(self->log, table, err));
     table_release(table);
     return ok;
 }
@@ -71,7 +73,8 @@ static bool drop(Source *self, const Table *table, Error *err)
     return define(self, dropped, err);
 }
 
-/* The binlog shows a system-versioned table as a plain one with its history in it, so the catalog is asked. */
+/* The binlog shows a system-versioned table as a plain one with its history in it, so the catalog is asked.
+ */
 static bool is_supported(Source *self, const MyLayout *layout, bool *supported, Error *err)
 {
     MyLayout now = {0};
@@ -85,9 +88,12 @@ static bool is_supported(Source *self, const MyLayout *layout, bool *supported, 
 static bool redefine(Source *self, const MyLayout *layout, Error *err)
 {
     const Table *previous = my_find_table(my_logged_tables(self), layout->schema, layout->name);
-    Table *next = layout->unsupported ? NULL : my_next_definition(&self->options, self->catalog.database, previous, layout);
+    Table *next = layout->unsupported
+                      ? NULL
+                      : my_next_definition(&self->options, self->catalog.database, previous, layout);
     bool supported = true;
-    if ((!next || !previous || !table_same_definition(previous, next)) && !is_supported(self, layout, &supported, err)) {
+    if ((!next || !previous || !table_same_definition(previous, next)) &&
+        !is_supported(self, layout, &supported, err)) {
         table_release(next);
         return false;
     }
@@ -109,7 +115,8 @@ bool my_relation_bind(Source *self, MyRelation *relation, Error *err)
         return true;
     unbind(relation);
     MyLayout *layout = &relation->layout;
-    if (!layout_from_binlog(buffer_slice(&relation->description), self->catalog.is_mariadb, self->collations, layout, err))
+    if (!layout_from_binlog(buffer_slice(&relation->description), self->catalog.is_mariadb, self->collations,
+                            layout, err))
         return err->kind == ERROR_GAP && my_gap(&self->options, err);
     if (!redefine(self, layout, err))
         return false;
@@ -133,7 +140,8 @@ bool my_doubt_all_tables(Source *self, Error *err)
     note_alteration(self);
     for (uint32_t id = 1; id < catalog_next_id(my_logged_tables(self)); id++) {
         const Table *table = catalog_get(my_logged_tables(self), id);
-        if (table && !table->dropped && !define(self, my_note_effect(table, &(Effect){.kind = EFFECT_REWRITE}), err))
+        if (table && !table->dropped &&
+            !define(self, my_note_effect(table, &(Effect){.kind = EFFECT_REWRITE}), err))
             return false;
     }
     return true;
@@ -172,7 +180,8 @@ static bool rename_table(Source *self, const Table *table, TableName name, Error
 static bool refuse_statement(Source *self, TableName table, Error *err)
 {
     if (table.name)
-        error_write(err, ERROR_GAP, "a change of %s.%s was logged as a statement, without its rows", table.schema, table.name);
+        error_write(err, ERROR_GAP, "a change of %s.%s was logged as a statement, without its rows",
+                    table.schema, table.name);
     else
         error_write(err, ERROR_GAP, "a routine that changes rows was logged as a statement, without them");
     my_gap(&self->options, err);
@@ -189,14 +198,17 @@ static bool follow_effect(Source *self, const Effect *effect, Error *err)
         return drop_schema(self, name.schema, err);
     const Table *table = my_find_table(my_logged_tables(self), name.schema, name.name);
     if (effect->kind == EFFECT_TRUNCATE)
-        return !table || (my_log_begin(self, err) && log_change(self->log, &(Change){.op = OP_TRUNCATE, .table = table}, err));
-    if (table || is_selected(self, name) || (effect->kind == EFFECT_RENAME && is_selected(self, effect->other)))
+        return !table || (my_log_begin(self, err) &&
+                          log_change(self->log, &(Change){.op = OP_TRUNCATE, .table = table}, err));
+    if (table || is_selected(self, name) ||
+        (effect->kind == EFFECT_RENAME && is_selected(self, effect->other)))
         note_alteration(self);
     if (effect->kind == EFFECT_RENAME)
         return rename_table(self, table, effect->other, err);
     if (!table)
         return true;
-    return effect->kind == EFFECT_DROP ? drop(self, table, err) : define(self, my_note_effect(table, effect), err);
+    return effect->kind == EFFECT_DROP ? drop(self, table, err)
+                                       : define(self, my_note_effect(table, effect), err);
 }
 
 static void fold_name(Source *self, const char **name)
@@ -216,7 +228,8 @@ bool my_follow_statement(Source *self, Event event, Error *err)
     if (ok)
         statement_effects(words, schema, &effects);
     for (Effect *effect = effects.items; ok && effect < effects.items + effects.count; effect++) {
-        const char **names[] = {&effect->table.schema, &effect->table.name, &effect->other.schema, &effect->other.name};
+        const char **names[] = {&effect->table.schema, &effect->table.name, &effect->other.schema,
+                                &effect->other.name};
         for (size_t i = 0; self->server.folds_names && i < (effect->kind == EFFECT_RENAME ? 4 : 2); i++)
             fold_name(self, names[i]);
         ok = follow_effect(self, effect, err);

@@ -1,5 +1,5 @@
-/* From the binlog's events to whole transactions. The binlog also holds work that was rolled back or only prepared, so
- * a transaction's events wait in the assembler until its outcome. */
+/* From the binlog's events to whole transactions. The binlog also holds work that was rolled back or only
+ * prepared, so a transaction's events wait in the assembler until its outcome. */
 #include "connectors/mysql/source/state.h"
 
 #include <ctype.h>
@@ -92,7 +92,8 @@ bool my_read_statement(Source *self, Event event, Words *words, const char **sch
     arena_reset(&self->arena);
     if (schema) {
         *schema = arena_text(&self->arena, query.schema);
-        const Collation *collation = query.collation ? collation_of_id(self->collations, query.collation, err) : NULL;
+        const Collation *collation =
+            query.collation ? collation_of_id(self->collations, query.collation, err) : NULL;
         if (query.collation && !collation)
             return false;
         self->text.size = 0;
@@ -125,7 +126,8 @@ static bool prepare(Source *self, Event event, Error *err)
     Buffer name = {0};
     add_xid(&event.body, &name);
     bool ok = event.body.failed ? event_malformed(&event, err)
-                                : self->transaction.repeated || assembler_prepare(self->assembler, buffer_slice(&name), err);
+                                : self->transaction.repeated ||
+                                      assembler_prepare(self->assembler, buffer_slice(&name), err);
     buffer_free(&name);
     return ok && commit(self);
 }
@@ -174,7 +176,8 @@ static bool take_query(Source *self, Event event, Error *err)
         assembler_savepoint(self->assembler, words_take(&words).text);
         return true;
     }
-    return (transaction->start.is_unapplied || keep(self, &event, err)) && (transaction->phase != STARTED || commit(self));
+    return (transaction->start.is_unapplied || keep(self, &event, err)) &&
+           (transaction->phase != STARTED || commit(self));
 }
 
 static bool take_part(void *source, Event event, Error *err)
@@ -184,7 +187,8 @@ static bool take_part(void *source, Event event, Error *err)
         return !my_relation_described(self, event)->is_selected || keep(self, &event, err);
     if (event_row_kind(&event) >= 0) {
         const MyRelation *relation = my_relation_of_rows(self, event);
-        return relation ? !relation->is_selected || keep(self, &event, err) : event_is_empty(event) || event_malformed(&event, err);
+        return relation ? !relation->is_selected || keep(self, &event, err)
+                        : event_is_empty(event) || event_malformed(&event, err);
     }
     if (event_is_query(&event))
         return take_query(self, event, err);
@@ -209,8 +213,9 @@ static bool start_transaction(Source *self, Event event, BinlogPlace place, Erro
     transaction->phase = transaction->start.has_begun ? GATHERING : STARTED;
     transaction->place = place;
     transaction->prepared.size = 0;
-    transaction->repeated = place_before(place, position->place) ||
-                            (!position->mariadb && position->has_gtids && gtid_set_has(&position->gtids, gtid));
+    transaction->repeated =
+        place_before(place, position->place) ||
+        (!position->mariadb && position->has_gtids && gtid_set_has(&position->gtids, gtid));
     self->behind = true;
     return true;
 }
@@ -219,9 +224,12 @@ static bool take_format(Source *self, Event event, Error *err)
 {
     const MyPosition *position = &self->position;
     self->file_created = event.time;
-    if (self->place.file != position->place.file || !position->file_created || position->file_created == event.time)
+    if (self->place.file != position->place.file || !position->file_created ||
+        position->file_created == event.time)
         return true;
-    error_write(err, ERROR_GAP, "binlog file %" PRIu64 " is not the one that was captured: it is another server, or was reset",
+    error_write(err, ERROR_GAP,
+                "binlog file %" PRIu64
+                " is not the one that was captured: it is another server, or was reset",
                 self->place.file);
     return my_gap(&self->options, err);
 }
@@ -241,7 +249,8 @@ static bool strip_checksum(Source *self, Slice *bytes, Error *err)
     bytes->size -= EVENT_CHECKSUM_SIZE;
     Decoder stored = decoder_of((Slice){bytes->data + bytes->size, EVENT_CHECKSUM_SIZE});
     return take_little(&stored, EVENT_CHECKSUM_SIZE) == crc32_z(0, (const Bytef *)bytes->data, bytes->size) ||
-           error_set(err, ERROR_TRANSIENT, "the event after offset %" PRIu64 " of binlog file %" PRIu64 " has a wrong checksum",
+           error_set(err, ERROR_TRANSIENT,
+                     "the event after offset %" PRIu64 " of binlog file %" PRIu64 " has a wrong checksum",
                      self->place.offset, self->place.file);
 }
 
@@ -285,8 +294,10 @@ static bool take_any(Source *self, Event event, size_t size, Error *err)
         if (self->transaction.phase != BETWEEN)
             return take_part(self, event, err);
         return event_is_idle(&event) ||
-               error_set(err, ERROR_PERMANENT, "an event of type %u at offset %" PRIu64 " of binlog file %" PRIu64
-                         " stands outside any transaction", event.type, start.offset, start.file);
+               error_set(err, ERROR_PERMANENT,
+                         "an event of type %u at offset %" PRIu64 " of binlog file %" PRIu64
+                         " stands outside any transaction",
+                         event.type, start.offset, start.file);
     }
 }
 

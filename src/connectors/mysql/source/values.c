@@ -28,7 +28,8 @@ static size_t decimal_bytes(uint32_t digits)
     return (digits / GROUP_DIGITS * 4) + (((digits % GROUP_DIGITS) + 1) / 2);
 }
 
-/* Groups of nine digits, high byte first, with the short groups outermost. A negative number has every bit flipped. */
+/* Groups of nine digits, high byte first, with the short groups outermost. A negative number has every bit
+ * flipped. */
 void add_stored_decimal(Decoder *in, uint32_t digits, uint32_t scale, Buffer *out)
 {
     uint32_t whole = digits - scale;
@@ -59,7 +60,8 @@ void add_stored_decimal(Decoder *in, uint32_t digits, uint32_t scale, Buffer *ou
     }
 }
 
-static void add_three(uint64_t first, int first_digits, char between, uint64_t second, uint64_t third, Buffer *out)
+static void add_three(uint64_t first, int first_digits, char between, uint64_t second, uint64_t third,
+                      Buffer *out)
 {
     add_unsigned(first, first_digits, out);
     buffer_add_byte(out, between);
@@ -133,7 +135,8 @@ static void add_timestamp(const MyColumn *column, Decoder *in, Buffer *out)
     struct tm parts = {.tm_year = -1900, .tm_mon = -1};
     if (seconds || fraction)
         gmtime_r(&seconds, &parts);
-    add_three((uint64_t)parts.tm_year + 1900, 4, '-', (uint64_t)parts.tm_mon + 1, (uint64_t)parts.tm_mday, out);
+    add_three((uint64_t)parts.tm_year + 1900, 4, '-', (uint64_t)parts.tm_mon + 1, (uint64_t)parts.tm_mday,
+              out);
     buffer_add_byte(out, ' ');
     add_three((uint64_t)parts.tm_hour, 2, ':', (uint64_t)parts.tm_min, (uint64_t)parts.tm_sec, out);
     add_fraction(fraction, out);
@@ -161,7 +164,8 @@ static bool take_text(const MyColumn *column, Slice bytes, Slice *text, Buffer *
     else
         value_from_bytes(bytes, out);
     /* The binlog leaves out the zeros at the end of a BINARY. */
-    for (size_t size = bytes.size; !charset && column->type == MYSQL_TYPE_STRING && size < column->size; size++)
+    for (size_t size = bytes.size; !charset && column->type == MYSQL_TYPE_STRING && size < column->size;
+         size++)
         buffer_add_text(out, "00");
     return true;
 }
@@ -197,14 +201,18 @@ static void add_integer(const MyColumn *column, Decoder *in, size_t size, Buffer
 
 bool value_from_binlog(const MyColumn *column, Decoder *in, Slice *text, Buffer *out)
 {
-    static const size_t integer_sizes[] = {
-        [MYSQL_TYPE_TINY] = 1, [MYSQL_TYPE_SHORT] = 2, [MYSQL_TYPE_INT24] = 3, [MYSQL_TYPE_LONG] = 4, [MYSQL_TYPE_LONGLONG] = 8};
+    static const size_t integer_sizes[] = {[MYSQL_TYPE_TINY] = 1,
+                                           [MYSQL_TYPE_SHORT] = 2,
+                                           [MYSQL_TYPE_INT24] = 3,
+                                           [MYSQL_TYPE_LONG] = 4,
+                                           [MYSQL_TYPE_LONGLONG] = 8};
     uint64_t stored = 0;
     *text = (Slice){0};
     switch (column->type) {
     case MYSQL_TYPE_STRING:
     case MYSQL_TYPE_VARCHAR:
-        return take_text(column, decode_raw(in, take_little(in, column->size > UINT8_MAX ? 2 : 1)), text, out);
+        return take_text(column, decode_raw(in, take_little(in, column->size > UINT8_MAX ? 2 : 1)), text,
+                         out);
     case MYSQL_TYPE_BLOB:
     case MYSQL_TYPE_GEOMETRY:
         return take_text(column, decode_raw(in, take_little(in, column->size)), text, out);
@@ -308,8 +316,8 @@ bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer 
 
 bool value_refuse(const MyLayout *layout, const MyColumn *column, Error *err)
 {
-    error_write(err, ERROR_PERMANENT, "column %s of %s.%s holds bytes that are no text in %s", column->name, layout->schema,
-                layout->name, column->collation->charset_name);
+    error_write(err, ERROR_PERMANENT, "column %s of %s.%s holds bytes that are no text in %s", column->name,
+                layout->schema, layout->name, column->collation->charset_name);
     return error_remedy(err, "Name the column in the source's `exclude_columns` to get past it");
 }
 

@@ -1,13 +1,14 @@
-/* Stored values in canonical form. Functions add to `out`, and mark the decoder as failed on bytes that are no such
- * value. Any thread that may use the column's collation. */
+/* Stored values in canonical form. Functions add to `out`, and mark the decoder as failed on bytes that are
+ * no such value. Any thread that may use the column's collation. */
 #pragma once
 
 #include "connectors/mysql/source/layout.h"
 
-/* Takes one value of a row. `*text` is where it lies in the input if it needs no change; otherwise its data is NULL.
- * False if a text is not in its column's character set. */
+/* Takes one value of a row. `*text` is where it lies in the input if it needs no change; otherwise its data
+ * is NULL. False if a text is not in its column's character set. */
 bool value_from_binlog(const MyColumn *column, Decoder *in, Slice *text, Buffer *out);
-/* The same for what a SELECT gives, with character_set_results = binary and numbers as for `value_select_suffix`. */
+/* The same for what a SELECT gives, with character_set_results = binary and numbers as for
+ * `value_select_suffix`. */
 bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer *out);
 const char *value_select_suffix(const MyColumn *column);
 /* Reports such a text, and is false. */

@@ -29,7 +29,8 @@ bool my_watch_conclude(Source *self, Error *err)
 
 static bool take_bound(Source *self, Error *err)
 {
-    return self->options.settings->refresh_only || my_binlog_end(&self->catalog, &self->server, &self->watch.bound, err);
+    return self->options.settings->refresh_only ||
+           my_binlog_end(&self->catalog, &self->server, &self->watch.bound, err);
 }
 
 static bool read_catalog(Source *self, Error *err)
@@ -38,7 +39,8 @@ static bool read_catalog(Source *self, Error *err)
     watch->step = WATCH_AFTER;
     watch->alterations = self->alterations;
     my_survey_free(&watch->survey);
-    return my_survey(&self->catalog, self->collations, &self->options, my_logged_tables(self), &watch->survey, err) &&
+    return my_survey(&self->catalog, self->collations, &self->options, my_logged_tables(self), &watch->survey,
+                     err) &&
            (!watch->survey.changes.count || take_bound(self, err));
 }
 

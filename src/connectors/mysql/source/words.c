@@ -30,7 +30,8 @@ static void pass_space(Words *self)
             pass_beyond(self, "*/");
         } else if (comes(self, "*/")) {
             self->at += 2;
-        } else if (comes(self, "#") || (comes(self, "--") && (self->at + 2 == self->end || isspace((unsigned char)self->at[2])))) {
+        } else if (comes(self, "#") || (comes(self, "--") &&
+                                        (self->at + 2 == self->end || isspace((unsigned char)self->at[2])))) {
             pass_beyond(self, "\n");
         } else {
             return;
@@ -47,7 +48,8 @@ static Word read_quoted(Words *self)
         bool has_next = self->at + 1 < self->end;
         if (*self->at == quote && !(has_next && self->at[1] == quote))
             break;
-        self->at += has_next && (*self->at == quote || (*self->at == '\\' && !is_name && !self->quoting.backslash_is_a_letter));
+        self->at += has_next && (*self->at == quote ||
+                                 (*self->at == '\\' && !is_name && !self->quoting.backslash_is_a_letter));
     }
     Slice inside = {start, (size_t)(self->at - start)};
     self->at += self->at < self->end;
@@ -75,7 +77,8 @@ static Word read_word(Words *self)
     const char *start = self->at++;
     while (is_letter(*start) && self->at < self->end && is_letter(*self->at))
         self->at++;
-    return (Word){is_letter(*start) ? WORD_BARE : WORD_SIGN, arena_text(self->arena, (Slice){start, (size_t)(self->at - start)})};
+    return (Word){is_letter(*start) ? WORD_BARE : WORD_SIGN,
+                  arena_text(self->arena, (Slice){start, (size_t)(self->at - start)})};
 }
 
 Words words_of(Slice statement, Quoting quoting, Arena *arena)

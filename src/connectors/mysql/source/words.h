@@ -1,4 +1,5 @@
-/* Splits a logged statement into words, without a grammar. Words live in the arena they were made in; any thread. */
+/* Splits a logged statement into words, without a grammar. Words live in the arena they were made in; any
+ * thread. */
 #pragma once
 
 #include "base/arena.h"
@@ -25,7 +26,8 @@ typedef struct {
 
 Words words_of(Slice statement, Quoting quoting, Arena *arena);
 Word words_take(Words *words);
-/* Whether the next is one of these keywords or signs, which stand between blanks. Letter case does not count. */
+/* Whether the next is one of these keywords or signs, which stand between blanks. Letter case does not count.
+ */
 bool words_see(const Words *words, const char *choices);
 /* Takes it if so. */
 bool words_accept(Words *words, const char *choices);

@@ -38,7 +38,7 @@ typedef struct {
     uint64_t bound, barrier;
     uint64_t asked, passed; /* barriers */
     Micros due, not_before;
-    Map rows;      /* a uint64_t for each oid, in `arena` */
+    Map rows; /* a uint64_t for each oid, in `arena` */
     Announcer announcer;
     Arena arena;
 } PgWatch;
