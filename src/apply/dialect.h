@@ -53,6 +53,7 @@ struct TargetTable {
 
     /* The rest is the applier's, and changes while `apply` runs. */
     bool shared;      /* another TargetTable writes the same table */
+    bool told_of_null; /* a bad value has been named in the message log */
     Map fold;         /* by key */
     size_t last_step; /* its place in the queue plus one, or 0 */
     Cell *scratch;    /* room for two rows */
