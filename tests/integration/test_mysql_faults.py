@@ -9,12 +9,8 @@ import pytest
 
 from harness.waiting import wait_until
 from support import mirror
-from test_mysql_source import NOTES, assert_same, table_in
+from test_mysql_source import NO_GTIDS, NOTES, assert_same, table_in
 from workloads import repeating
-
-pytestmark = pytest.mark.every_flavor
-
-NO_GTIDS = {"gtid_mode": "OFF", "enforce_gtid_consistency": "OFF"}
 
 
 def add(source, *ids):
@@ -31,6 +27,7 @@ def purge(source):
     wait_until(is_alone, "the purge")
 
 
+@pytest.mark.every_flavor
 def test_purged_binlog(private_mysql, sqlite, relog):
     source = private_mysql().create_database()
     source.sql(NOTES)
@@ -52,9 +49,8 @@ def test_purged_binlog(private_mysql, sqlite, relog):
     assert assert_same(source, sqlite) == 3
 
 
-def test_without_gtids(private_mysql, flavor, sqlite, relog):
-    if flavor != "mysql":
-        pytest.skip("MariaDB always has them")
+@pytest.mark.parametrize("flavor", ["mysql"])
+def test_without_gtids(private_mysql, sqlite, relog):
     server = private_mysql(**NO_GTIDS)
     source = server.create_database()
     source.sql(NOTES, "CREATE TABLE readings (celsius int); INSERT INTO readings VALUES (1)")
@@ -68,6 +64,7 @@ def test_without_gtids(private_mysql, flavor, sqlite, relog):
     assert "it was purged" in relog.once(expect=1).stderr
 
 
+@pytest.mark.every_flavor
 def test_restored_server_that_has_written_on(private_mysql, sqlite, relog):
     server = private_mysql()
     source = server.create_database()
@@ -95,6 +92,7 @@ def replicate(replica, primary):
     replica.admin.sql(f"CHANGE {words} TO {options}, {end}", "START REPLICA")
 
 
+@pytest.mark.every_flavor
 def test_promoted_replica_and_another_server(private_mysql, flavor, sqlite, relog):
     primary, replica = private_mysql(), private_mysql(log_slave_updates="ON")
     source = primary.create_database()
@@ -148,10 +146,12 @@ def transfers(source, seed):
 
 
 @pytest.mark.chaos
-@pytest.mark.parametrize("settings", [{}, NO_GTIDS], ids=["usual", "no GTIDs"])
-def test_kills_and_restarts(settings, rng, request, private_mysql, flavor, sqlite, relog):
-    if settings and flavor != "mysql":
-        pytest.skip("MariaDB always has them")
+@pytest.mark.parametrize(
+    ("flavor", "settings"),
+    [("mariadb", {}), ("mysql", {}), ("mysql", NO_GTIDS)],
+    ids=["mariadb", "mysql", "no GTIDs"],
+)
+def test_kills_and_restarts(settings, rng, request, private_mysql, sqlite, relog):
     server = private_mysql(**settings)
     source = server.create_database()
     source.sql("CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE history (amount int)")
@@ -205,6 +205,7 @@ def random_statement(rng, source, serial):
 
 
 @pytest.mark.chaos
+@pytest.mark.every_flavor
 def test_random_changes_alterations_refreshes_and_kills(rng, request, mysql_source, sqlite, relog):
     mysql_source.sql(*(f"CREATE TABLE {name} (id int PRIMARY KEY, a int, b int)" for name in ("one", "two")))
     mirror(mysql_source, sqlite, relog, chunk_rows=7)

@@ -7,9 +7,8 @@ import pytest
 import mysql_values
 from support import mirror
 
-pytestmark = pytest.mark.every_flavor
-
 NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
+NO_GTIDS = {"gtid_mode": "OFF", "enforce_gtid_consistency": "OFF"}
 
 
 def table_in(sqlite, name):
@@ -27,11 +26,7 @@ def assert_same(source, sqlite, table="notes"):
     return len(rows)
 
 
-def only(flavor, database):
-    if database.flavor != flavor:
-        pytest.skip(f"only {flavor} has this")
-
-
+@pytest.mark.every_flavor
 def test_every_type_loaded_and_streamed(mysql_source, sqlite, relog):
     mysql_values.create(mysql_source)
     count = mysql_values.fill(mysql_source)
@@ -74,6 +69,7 @@ def test_every_type_loaded_and_streamed(mysql_source, sqlite, relog):
     ],
     ids=lambda value: value.split()[0] if isinstance(value, str) else "",
 )
+@pytest.mark.every_flavor
 def test_keys_across_chunks(declaration, values, mysql_source, sqlite, relog):
     mysql_source.sql(f"CREATE TABLE pairs (a {declaration}, b int, PRIMARY KEY (a, b))")
     mysql_source.sql("INSERT INTO pairs VALUES " + ", ".join(f"({a}, {b})" for a in values for b in (1, 2)))
@@ -82,6 +78,7 @@ def test_keys_across_chunks(declaration, values, mysql_source, sqlite, relog):
     assert sqlite.count(table_in(sqlite, "pairs")) == 2 * len(values)
 
 
+@pytest.mark.every_flavor
 def test_keyless_invisible_and_generated(mysql_source, sqlite, relog):
     mysql_source.sql(
         "CREATE TABLE readings (celsius int, place text)",
@@ -101,6 +98,7 @@ def test_keyless_invisible_and_generated(mysql_source, sqlite, relog):
     assert relog.row_changes("--tables", "wheels")[0]["key"] == {"radius": 1}
 
 
+@pytest.mark.every_flavor
 def test_compressed_and_very_large(private_mysql, flavor, sqlite, relog):
     compression = "binlog_transaction_compression" if flavor == "mysql" else "log_bin_compress"
     source = private_mysql(**{compression: "ON"}, max_allowed_packet="128M").create_database()
@@ -118,8 +116,8 @@ def test_compressed_and_very_large(private_mysql, flavor, sqlite, relog):
     assert assert_same(source, sqlite) == 52
 
 
+@pytest.mark.parametrize("flavor", ["mysql"])
 def test_partial_updates_of_json(mysql_source, sqlite, relog):
-    only("mysql", mysql_source)
     document = json.dumps({"price": 2, "list": [1, "two", {"a b": 3}], "pad": "x" * 500, "é": "long enough"})
     mysql_source.sql("CREATE TABLE notes (id int PRIMARY KEY, other json, body json)")
     mirror(mysql_source, sqlite, relog)
@@ -138,6 +136,7 @@ def test_partial_updates_of_json(mysql_source, sqlite, relog):
     assert "Update_rows_partial" in [event[2] for event in mysql_source.rows("SHOW BINLOG EVENTS")]
 
 
+@pytest.mark.every_flavor
 def test_xa(mysql_source, sqlite, relog):
     def prepare(name, row):
         with mysql_source.session() as session:
@@ -169,7 +168,9 @@ def test_xa(mysql_source, sqlite, relog):
     assert assert_same(mysql_source, sqlite) == 3
 
 
-def test_savepoints_and_other_statements(mysql_source, sqlite, relog):
+@pytest.mark.every_flavor
+def test_savepoints_and_other_statements(private_mysql, flavor, sqlite, relog):
+    mysql_source = private_mysql(**NO_GTIDS if flavor == "mysql" else {}).create_database()
     mysql_source.sql(NOTES, "CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")
     mirror(mysql_source, sqlite, relog)
     # A write to a table without transactions keeps the server from cutting what was rolled back out of its log.
@@ -198,6 +199,7 @@ def test_savepoints_and_other_statements(mysql_source, sqlite, relog):
     ],
     ids=["statement", "minimal"],
 )
+@pytest.mark.every_flavor
 def test_a_change_without_its_rows_stops_capture(setting, cause, mysql_source, sqlite, relog):
     mysql_source.sql(
         NOTES, "INSERT INTO notes VALUES (1, 0, '')", "CREATE TABLE checks (id int PRIMARY KEY, n int)"
@@ -236,6 +238,7 @@ def test_a_change_without_its_rows_stops_capture(setting, cause, mysql_source, s
     ],
     ids=lambda value: value[:32] if isinstance(value, str) else "",
 )
+@pytest.mark.every_flavor
 def test_schema_changes(statement, is_refreshed, mysql_source, sqlite, relog):
     mysql_source.sql("CREATE TABLE notes (id int PRIMARY KEY, views int NOT NULL DEFAULT 0, body text)")
     mysql_source.sql("INSERT INTO notes VALUES (1, 1, 'a'), (2, 2, 'b')")
@@ -245,6 +248,7 @@ def test_schema_changes(statement, is_refreshed, mysql_source, sqlite, relog):
     assert assert_same(mysql_source, sqlite) > 0
 
 
+@pytest.mark.every_flavor
 def test_renamed_table_and_excluded_column(mysql_source, sqlite, relog):
     mysql_source.sql(NOTES, "INSERT INTO notes VALUES (1, 0, 'secret')")
     mirror(mysql_source, sqlite, relog, exclude_columns=["body"])
@@ -256,6 +260,7 @@ def test_renamed_table_and_excluded_column(mysql_source, sqlite, relog):
     assert sqlite.rows(f"SELECT * FROM {table_in(sqlite, 'mémos')}") == [(1, 0), (2, 0)]
 
 
+@pytest.mark.every_flavor
 def test_check_and_least_rights(private_mysql, sqlite, relog):
     server = private_mysql(binlog_row_metadata="MINIMAL")
     source = server.create_database()
@@ -280,8 +285,8 @@ def test_check_and_least_rights(private_mysql, sqlite, relog):
     assert "books cascades" in relog.run("check").stdout
 
 
+@pytest.mark.parametrize("flavor", ["mariadb"])
 def test_system_versioned_table_is_not_captured(mysql_source, sqlite, relog):
-    only("mariadb", mysql_source)
     mysql_source.sql(NOTES)
     mirror(mysql_source, sqlite, relog)
     mysql_source.sql(
