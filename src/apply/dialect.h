@@ -52,11 +52,11 @@ struct TargetTable {
     uint64_t marks_id;
 
     /* The rest is the applier's, and changes while `apply` runs. */
-    bool shared;      /* another TargetTable writes the same table */
+    bool shared;       /* another TargetTable writes the same table */
     bool told_of_null; /* a bad value has been named in the message log */
-    Map fold;         /* by key */
-    size_t last_step; /* its place in the queue plus one, or 0 */
-    Cell *scratch;    /* room for two rows */
+    Map fold;          /* by key */
+    size_t last_step;  /* its place in the queue plus one, or 0 */
+    Cell *scratch;     /* room for two rows */
 };
 
 /* Rows are found among the owned ones, by the key of `old`. A keyless table's are found by all columns, NULLs

@@ -19,8 +19,9 @@ static void set_null(TargetTable *table, Cell *row, const Cell *original, size_t
 {
     const Table *shape = table->spec.shape;
     if (!table->told_of_null)
-        message(LEVEL_WARNING, NULL, "bad_value", "table %s, row %s: column %s cannot hold the value, and gets NULL",
-                table_label(shape).text, key_label(shape, original).text, shape->columns.items[index].name);
+        message(LEVEL_WARNING, NULL, "bad_value",
+                "table %s, row %s: column %s cannot hold the value, and gets NULL", table_label(shape).text,
+                key_label(shape, original).text, shape->columns.items[index].name);
     table->told_of_null = true;
     row[index] = NULL_CELL;
     ++*nulled;

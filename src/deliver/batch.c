@@ -55,7 +55,8 @@ bool batch_commit(Delivery *self, Error *err)
     uint64_t bad_values = done.bad_values + self->connector->take_bad_values(self->target);
     status->bad_values += bad_values;
     if (bad_values)
-        message(LEVEL_WARNING, reporter_who(self->reporter), "bad_value", "set %" PRIu64 " bad values to NULL up to %s", bad_values, token_text(self->bookmark).text);
+        message(LEVEL_WARNING, reporter_who(self->reporter), "bad_value",
+                "set %" PRIu64 " bad values to NULL up to %s", bad_values, token_text(self->bookmark).text);
     /* Capture makes more chunks only as the hold passes the earlier ones. */
     bool loading = done.chunks || self->loads.changed;
     if (!load_publish_requests(self, err) || !move_hold(self, loading, err))

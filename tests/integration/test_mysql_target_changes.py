@@ -71,7 +71,7 @@ def test_an_alteration_whose_batch_fails_is_taken_back(source, mysql_target, rel
             ALTER TABLE notes RENAME views TO hits; ALTER TABLE notes RENAME body TO views;
             INSERT INTO notes VALUES (5, 1, 'five')""",
     )
-    assert "already has a row with that key" in relog.once(expect=1).stderr
+    assert "cannot insert row (id=5)" in relog.once(expect=1).stderr
     assert (mysql_target.count("notes"), mysql_target.count("orders")) == (5, 0)
 
     mysql_target.sql("DELETE FROM notes WHERE id = 5")

@@ -1,5 +1,6 @@
 #include "connectors/mysql/column.h"
 
+#include "connectors/mysql/json_literal.h"
 #include "model/float_text.h"
 
 #include <math.h>
@@ -241,6 +242,8 @@ void my_add_value(Buffer *sql, const MyColumn *column, const Column *source, Cel
         return;
     }
     if (is_numeric(column->kind) && add_number(sql, column, source, text))
+        return;
+    if (column->kind == MY_KIND_JSON && source->type == TYPE_JSON && my_add_json_with_decimals(sql, text))
         return;
     if (source->type == TYPE_TIMESTAMPTZ && column->kind <= MY_KIND_DATETIME && text.size > 3 &&
         text.data[text.size - 3] == '+')

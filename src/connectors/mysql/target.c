@@ -143,7 +143,8 @@ static void forget_key(MyTarget *target)
     free(target->own_key);
     free(target->of_key);
     free(target->lock_name);
-    free(target->stream);
+    free(target->own_source);
+    target->own_source = NULL;
 }
 
 static void close_target(Target *base)
@@ -185,7 +186,6 @@ static void set_key(MyTarget *target, BookmarkKey key)
                                 key.stream ? buffer_string(&stream) : "stream");
     target->lock_name = mem_format("'relog %" PRIx64 " %" PRIx64 "'", hash_bytes(slice_of(target->own_key)),
                                    hash_bytes(slice_of(target->batch.database)));
-    target->stream = mem_string(key.stream ? key.stream : "");
     buffer_free(&subscription);
     buffer_free(&stream);
 }
@@ -248,7 +248,7 @@ static bool resume(Target *base, BookmarkKey key, Token *bookmark, NoteVisitor v
     bool exists = false;
     set_key(target, key);
     *bookmark = (Token){0};
-    if (!has_own_tables(target, &exists, err))
+    if (!has_own_tables(target, &exists, err) || !my_target_recognize_source(target, key.stream, err))
         return false;
     if (base->read_only)
         return !exists || (my_run(session, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", err) &&

@@ -291,7 +291,8 @@ bool my_target_bind(Target *base, TargetTable *table, Error *err)
     bound->inexact = arena_zero(&table->arena, width, sizeof *bound->inexact);
     bound->labels = arena_zero(&table->arena, width, sizeof *bound->labels);
     bool needs_more = false, has_other_indexes = false;
-    if (!require_innodb(target, table, err) || !bind_columns(target, table, &needs_more, err) ||
+    if (!my_target_require_not_captured(target, table->spec.shape, err) ||
+        !require_innodb(target, table, err) || !bind_columns(target, table, &needs_more, err) ||
         !bind_indexes(target, table, &has_other_indexes, err) || !bind_links(target, table, err))
         return false;
     build_statements(table, bound->key_is_unique && !bound->key_is_inexact && !has_other_indexes &&

@@ -53,6 +53,36 @@ static bool check_creation(MyTarget *target, const char *database, const char *n
     return false;
 }
 
+/* MariaDB is known only by its server_id, which unrelated servers share, so its log must be being read too.
+ */
+bool my_target_recognize_source(MyTarget *target, const char *stream, Error *err)
+{
+    static const char mariadb[] =
+        "SELECT CONCAT('mariadb-', @@server_id, '/') FROM information_schema.processlist"
+        " WHERE command = 'Binlog Dump' LIMIT 1";
+    MYSQL_RES *result = my_query(
+        &target->aside, target->aside.is_mariadb ? mariadb : "SELECT CONCAT(@@server_uuid, '/')", err);
+    if (!result)
+        return false;
+    MYSQL_ROW server = mysql_fetch_row(result);
+    if (server && strncmp(stream, server[0], strlen(server[0])) == 0)
+        target->own_source = mem_string(stream + strlen(server[0]));
+    mysql_free_result(result);
+    return true;
+}
+
+bool my_target_require_not_captured(const MyTarget *target, const Table *shape, Error *err)
+{
+    if (!target->own_source ||
+        (shape->in_default_schema && !text_equal(my_database_of(target, shape), target->own_source)))
+        return true;
+    error_set(err, ERROR_PERMANENT,
+              "the target is the source itself, so each change written to it could be captured again");
+    return error_remedy(
+        err, "Correct the target's URL. If it is another server, or the source captures none of the "
+             "tables written, give the source a name of its own with `site`");
+}
+
 bool my_target_check_server(MyTarget *target, Error *err)
 {
     MYSQL_RES *result =
@@ -116,9 +146,10 @@ static void warn_of_column(const TargetTable *table, size_t index, Findings *fin
     }
     if (column->kind == MY_KIND_JSON &&
         !(my_is_native(shape) && shape->columns.items[index].type == TYPE_JSON)) {
-        error_set(&warning, ERROR_PERMANENT,
-                  "table %s: column %s is JSON, in which the server reorders keys and rounds numbers unseen",
-                  table_label(shape).text, column->name);
+        error_set(
+            &warning, ERROR_PERMANENT,
+            "table %s: column %s is JSON, in which the server reorders keys and may round numbers unseen",
+            table_label(shape).text, column->name);
         error_remedy(&warning, "Make it LONGTEXT to keep each document as it is");
         findings_warning(findings, &warning);
     }

@@ -10,10 +10,10 @@
 typedef struct {
     Target base;
     MySession batch, aside;
-    char *own_key;   /* SQL: the subscription and stream, for VALUES */
-    char *of_key;    /* SQL: the condition for their rows in relog's tables */
-    char *lock_name; /* SQL */
-    char *stream;
+    char *own_key;      /* SQL: the subscription and stream, for VALUES */
+    char *of_key;       /* SQL: the condition for their rows in relog's tables */
+    char *lock_name;    /* SQL */
+    char *own_source;   /* the source's database if the stream is captured from this very server, or NULL */
     bool lowers_names;  /* of tables and databases */
     size_t packet_size; /* the longest statement that the server takes */
     Buffer sql;
@@ -127,6 +127,9 @@ bool my_pending_after_commit(MyTarget *target, Error *err);
 bool my_pending_recover(MyTarget *target, Error *err);
 
 /* target_check.c */
+/* Sets `own_source`. */
+bool my_target_recognize_source(MyTarget *target, const char *stream, Error *err);
+bool my_target_require_not_captured(const MyTarget *target, const Table *shape, Error *err);
 bool my_target_check_server(MyTarget *target, Error *err);
 bool my_target_check_table(Target *base, const TableSpec *spec, const TargetTable *table, bool first_load,
                            Findings *findings, Error *err);

@@ -1,0 +1,131 @@
+"""MariaDB and MySQL into each engine: every value is the same, whether it was loaded or streamed."""
+
+import pytest
+
+import mysql_values
+from harness.compare import assert_equal, both_sides, user_tables
+from harness.installations import FLAVORS, SAMPLES, mysql_server_program
+from support import CHINOOK_ROWS, NOTES, mirror, require
+
+pytestmark = pytest.mark.every_flavor
+
+
+@pytest.fixture
+def targets(shared_mysql, postgres, sqlite):
+    """By engine. Without MySQL installed, only the tests that have it as their source are skipped."""
+    servers = [shared_mysql("target", name) for name in FLAVORS if mysql_server_program(name)]
+    yield {"postgres": postgres, "sqlite": sqlite} | {each.flavor: each.create_database() for each in servers}
+    for server in servers:
+        server.drop_databases()
+
+
+def deliver_to_all(source, targets, relog, **subscription_keys):
+    relog.configure(source.url, targets["sqlite"].url)
+    relog.set_section("subscriptions", {})
+    for name, target in targets.items():
+        relog.subscribe(name, target.url, **subscription_keys)
+    relog.once()
+
+
+def test_chinook(mysql_source, targets, relog):
+    path = SAMPLES / "chinook" / "Chinook_MySql.sql"
+    require(path.exists(), f"{path} is absent")
+    mysql_source.sql(path.read_text(encoding="utf-8-sig").split("USE `Chinook`;")[1].strip())
+    deliver_to_all(mysql_source, targets, relog)
+    for target in targets.values():
+        assert assert_equal(mysql_source, target) == CHINOOK_ROWS
+
+    mysql_source.sql("SET foreign_key_checks = 0")
+    for table in user_tables(mysql_source):
+        mysql_source.sql(
+            f"""CREATE TEMPORARY TABLE spare SELECT * FROM {table.name}; TRUNCATE {table.name};
+                INSERT INTO {table.name} SELECT * FROM spare; DROP TEMPORARY TABLE spare"""
+        )
+    mysql_source.sql("UPDATE Track SET UnitPrice = UnitPrice * 2, Name = reverse(Name)")
+    mysql_source.sql("DELETE FROM PlaylistTrack WHERE TrackId = 1")
+    relog.once()
+    for target in targets.values():
+        assert assert_equal(mysql_source, target) == CHINOOK_ROWS - 3
+
+
+def nulled_values(source, target):
+    """Every other value must be equal."""
+    nulled = set()
+    for table in user_tables(source):
+        expected, actual = (
+            sorted(rows, key=lambda row: row[0]) for rows in both_sides(source, target, table)
+        )
+        for source_row, target_row in zip(expected, actual, strict=True):
+            for column, value, stored in zip(table.columns, source_row, target_row, strict=True):
+                if value is not None and stored is None:
+                    nulled.add(value)
+                else:
+                    assert stored == value, (target.url.split(":")[0], column)
+    return nulled
+
+
+def test_every_type(mysql_source, targets, relog):
+    mysql_values.create(mysql_source)
+    mysql_values.fill(mysql_source)
+    deliver_to_all(mysql_source, targets, relog, on_bad_value="set_null")
+    mysql_source.sql("UPDATE extremes SET id = id + 100")
+    for place, declaration in enumerate(mysql_values.columns(mysql_source.flavor)):
+        if "UNIQUE" in declaration:
+            mysql_source.sql(f"UPDATE extremes SET c{place} = NULL")
+    mysql_values.fill(mysql_source)
+    assert "column c" in relog.once().stderr
+
+    dates = {"0000-00-00", "2020-00-01", "0000-00-00 00:00:00"}
+    times = {"-838:59:59", "838:59:59", "-00:00:00.1", "-01:02:03.9", "-00:00:01.0001", "25:00:00.5"}
+    beyond_postgres = dates | times | {"-838:59:58.999999", "-00:00:00.000001", "a\0b "}
+    for name, target in targets.items():
+        assert nulled_values(mysql_source, target) == (beyond_postgres if name == "postgres" else set())
+        relog.run("verify", name)
+
+
+def test_keyless_rows_of_every_type(mysql_source, mysql_target, relog):
+    mysql_values.create(mysql_source)
+    mysql_source.sql("ALTER TABLE extremes DROP PRIMARY KEY")
+    count = mysql_values.fill(mysql_source)
+    mirror(mysql_source, mysql_target, relog)
+    mysql_source.sql("UPDATE extremes SET id = -id", "DELETE FROM extremes WHERE id = -1")
+    relog.once()
+    assert assert_equal(mysql_source, mysql_target) == count - 1
+
+
+def test_a_zero_date_stops_postgres(mysql_source, postgres, relog):
+    mysql_source.sql(
+        "CREATE TABLE days (id int PRIMARY KEY, born date); INSERT INTO days VALUES (7, '0000-00-00')"
+    )
+    relog.configure(mysql_source.url, postgres.url)
+    assert "table days, row (id=7): column born cannot hold" in relog.once(expect=1).stderr
+
+
+def test_schema_changes_and_keys_of_a_like_engine(mysql_source, targets, relog):
+    mysql_source.sql(
+        "CREATE TABLE words (word varchar(9) PRIMARY KEY, kind enum('a', 'b') NOT NULL, n int)",
+        "CREATE TABLE prefixed (word text, n int, PRIMARY KEY (word(3))); INSERT INTO prefixed VALUES ('abcd', 1)",
+        "INSERT INTO words VALUES ('one', 'a', 1), ('two', 'b', 2)",
+    )
+    deliver_to_all(mysql_source, targets, relog)
+    for change in (
+        "UPDATE words SET word = upper(word); UPDATE prefixed SET word = 'ABC!'",
+        "ALTER TABLE words MODIFY kind enum('c', 'b', 'a'); INSERT INTO words VALUES ('3', 'c', 3)",
+        "ALTER TABLE words ADD price decimal(5, 2) DEFAULT 1.5, RENAME COLUMN n TO m; UPDATE words SET m = m + 1",
+        "ALTER TABLE words DROP PRIMARY KEY, ADD PRIMARY KEY (m); RENAME TABLE words TO terms",
+    ):
+        mysql_source.sql(change)
+        relog.once()
+        for target in targets.values():
+            assert assert_equal(mysql_source, target) >= 3, change
+
+
+def test_the_source_is_refused_as_its_own_target(mysql_source_server, mysql_source, relog):
+    mysql_source.sql(NOTES)
+    copy = mysql_source_server.create_database()
+    relog.configure(mysql_source.url, copy.url)
+    capture = relog.start("run")
+    mysql_source.sql("INSERT INTO notes VALUES (1, 0, '')")
+    capture.until(lambda: copy.count("notes"), "a copy in another database")
+    relog.subscribe("circle", mysql_source.url)
+    assert "the target is the source itself" in relog.once("--only", "circle", expect=1).stderr
