@@ -23,6 +23,7 @@ CONSUMER = "example"
 SCHEMA = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS bookmark (one PRIMARY KEY, token);
+    CREATE TABLE IF NOT EXISTS awaited (id);
     CREATE TABLE IF NOT EXISTS rows (name, key, data, PRIMARY KEY (name, key));
     CREATE TABLE IF NOT EXISTS counts (name, op, count, PRIMARY KEY (name, op));
 """
@@ -36,8 +37,17 @@ def call(method: str, url: str, body: Json | None = None) -> Any:
     return urllib.request.urlopen(request, timeout=30)
 
 
-def refresh(source: str, tables: str) -> None:
-    call("POST", f"{source}/consumers/{CONSUMER}/refreshes", {"tables": [tables]}).close()
+def refresh(database: sqlite3.Connection, source: str, tables: str) -> None:
+    with call("POST", f"{source}/consumers/{CONSUMER}/refreshes", {"tables": [tables]}) as answer:
+        database.execute("DELETE FROM awaited")
+        database.executemany("INSERT INTO awaited VALUES (:id)", json.load(answer)["refreshes"])
+
+
+def lacks_refresh(database: sqlite3.Connection, source: str) -> bool:
+    """The listener forgets the requests of a consumer that expires or is dropped."""
+    with call("GET", f"{source}/consumers/{CONSUMER}/refreshes") as answer:
+        coming = {request["id"] for request in json.load(answer)["refreshes"]}
+    return any(awaited not in coming for (awaited,) in database.execute("SELECT id FROM awaited"))
 
 
 def change_row(database: sqlite3.Connection, line: Json) -> None:
@@ -60,16 +70,20 @@ def apply(database: sqlite3.Connection, source: str, tables: str, line: Json) ->
         database.execute(count, (line["table"], op))
     elif op in ("truncate", "refresh_begin"):
         database.execute("DELETE FROM rows WHERE name = ?", (line["table"],))
+    elif op == "refresh_end":
+        database.execute("DELETE FROM awaited WHERE id = ?", (line["refresh"],))
     elif op in ("schema", "refresh_abort"):
-        refresh(source, tables)  # a new definition may have changed every row
+        print(f"refreshing: {line.get('reason', 'a definition has changed')}", file=sys.stderr)
+        time.sleep(1)
+        refresh(database, source, tables)
     elif op == "error":
         raise ConnectionError(line["error"]["message"])
 
 
 def follow(database: sqlite3.Connection, source: str, tables: str) -> None:
     (bookmark,) = database.execute("SELECT token FROM bookmark").fetchone() or ("",)
-    if not bookmark:
-        refresh(source, tables)  # makes the consumer, where a stream without `from` then starts
+    if not bookmark or lacks_refresh(database, source):
+        refresh(database, source, tables)  # makes a new consumer, where a stream without `from` starts
     query = urllib.parse.urlencode(
         {"from": bookmark, "follow": "true", "consumer": CONSUMER, "tables": tables}
     )

@@ -9,6 +9,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum { MOST_BYTES_OF_ALL_BODIES = 4 * MOST_BODY_BYTES, SMALL_BODY_BYTES = 4096 };
+
 static const struct {
     unsigned status;
     const char *code;
@@ -38,13 +40,19 @@ Exchange *exchange_new(const Service *service, struct MHD_Connection *connection
     return exchange;
 }
 
+static void release_body(Exchange *exchange)
+{
+    atomic_fetch_sub(exchange->service->body_bytes, exchange->body.size);
+    buffer_free(&exchange->body);
+}
+
 void exchange_free(Exchange *exchange)
 {
     if (!exchange)
         return;
     if (exchange->response)
         MHD_destroy_response(exchange->response);
-    buffer_free(&exchange->body);
+    release_body(exchange);
     arena_free(&exchange->arena);
     free(exchange);
 }
@@ -114,8 +122,15 @@ bool exchange_take_body(Exchange *exchange, Slice piece)
     exchange->body_size += piece.size;
     if (exchange->body_size > MOST_BODY_BYTES)
         exchange_refuse_size(exchange);
-    if (!exchange->refusal)
+    if (!exchange->refusal) {
         buffer_add(&exchange->body, piece.data, piece.size);
+        size_t all = atomic_fetch_add(exchange->service->body_bytes, piece.size) + piece.size;
+        if (all > MOST_BYTES_OF_ALL_BODIES && exchange->body_size > SMALL_BODY_BYTES)
+            exchange_refuse(exchange, REFUSE_UNAVAILABLE, "Try again",
+                            "too many large requests are under way");
+    }
+    if (exchange->refusal)
+        release_body(exchange);
     return exchange->body_size <= (size_t)2 * MOST_BODY_BYTES;
 }
 
@@ -143,7 +158,6 @@ json_object *exchange_json(Exchange *exchange, const char *const *known)
     }
     const char *text = buffer_string(body);
     json_object *object = strlen(text) == body->size ? json_tokener_parse(text) : NULL;
-    buffer_free(body);
     if (!json_object_is_type(object, json_type_object)) {
         exchange_refuse(exchange, REFUSE_BAD_REQUEST, "", "the body must be a JSON object with \"%s\"",
                         *known);

@@ -17,6 +17,7 @@ typedef struct {
     Stop *stop;
     Logins *logins; /* NULL without users */
     Roster *roster;
+    atomic_size_t *body_bytes; /* that all exchanges keep */
 } Service;
 
 typedef enum {

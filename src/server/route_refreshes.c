@@ -41,6 +41,29 @@ static bool store(Exchange *exchange, RequestStore *write, const RequestList *li
     return ok;
 }
 
+void route_list_refreshes(Exchange *exchange)
+{
+    Roster *roster = exchange->service->roster;
+    Control *control = roster_lock(roster);
+    Consumer consumer;
+    RefreshRequests all = {0};
+    bool ok = access_find_consumer(exchange, control, exchange->name, &consumer) &&
+              (control_refreshes(control, exchange->source, &(uint64_t){0}, &exchange->arena, &all,
+                                 &exchange->error) ||
+               exchange_fail(exchange));
+    roster_unlock(roster);
+    if (!ok)
+        return;
+    Buffer out = {0};
+    buffer_add_text(&out, "{\"refreshes\":[");
+    for (size_t i = 0, shown = 0; i < all.count; i++)
+        if (text_equal(all.items[i].addressee, consumer_holder(exchange->name).text))
+            buffer_format(&out, "%s{\"id\":\"%016" PRIx64 "\",\"table_id\":%" PRIu32 "}", shown++ ? "," : "",
+                          all.items[i].id, all.items[i].table_id);
+    buffer_add_text(&out, "]}");
+    exchange_answer(exchange, &out);
+}
+
 /* NULL unless it is a string without NUL. */
 static const char *text_of(json_object *value)
 {

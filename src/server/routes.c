@@ -21,6 +21,7 @@ static const HttpRoute routes[] = {
     {"GET", "/v1/sources/{source}/consumers", route_list_consumers, NULL},
     {"PUT", "/v1/sources/{source}/consumers/{name}", route_acknowledge, NULL},
     {"DELETE", "/v1/sources/{source}/consumers/{name}", route_drop_consumer, NULL},
+    {"GET", "/v1/sources/{source}/consumers/{name}/refreshes", route_list_refreshes, NULL},
     {"POST", "/v1/sources/{source}/consumers/{name}/refreshes", route_add_refreshes, NULL},
     {"PUT", "/v1/sources/{source}/consumers/{name}/refreshes", route_set_refreshes, NULL},
     {"POST", "/v1/sources/{source}/barriers", route_ask_barrier, NULL},

@@ -17,5 +17,6 @@ void route_stream_changes(Exchange *exchange);
 void route_list_consumers(Exchange *exchange);
 void route_acknowledge(Exchange *exchange);
 void route_drop_consumer(Exchange *exchange);
+void route_list_refreshes(Exchange *exchange);
 void route_add_refreshes(Exchange *exchange);
 void route_set_refreshes(Exchange *exchange);

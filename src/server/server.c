@@ -16,6 +16,7 @@ enum { CONNECTION_BYTES = 64 * 1024 }; /* for a request's headers, and then for 
 
 struct Server {
     Service service;
+    atomic_size_t body_bytes;
     TlsFiles tls;
     struct MHD_Daemon *daemon;
 };
@@ -143,6 +144,7 @@ Server *server_start(const ListenSettings *settings, const char *data_dir, Names
     server->service = (Service){.settings = settings,
                                 .data_dir = data_dir,
                                 .stop = stop_new(),
+                                .body_bytes = &server->body_bytes,
                                 .logins = settings->user_count ? logins_new(settings) : NULL};
     raise_file_limit(settings);
     if (!tls_files_read(settings, &server->tls, err) ||

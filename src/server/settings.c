@@ -119,6 +119,16 @@ static bool check_sources(const Setting *at, Names named, Names sources, Error *
     return true;
 }
 
+/* A key without a value counts as missing, which here would grant every source. */
+static bool check_sources_have_value(const Setting *map, Error *err)
+{
+    for (size_t i = 0; !setting_find(map, "sources") && i < map->child_count; i++)
+        if (text_equal(map->children[i].key, "sources"))
+            return setting_error(&map->children[i], err,
+                                 "sources takes a list of names; leave the key out for all");
+    return true;
+}
+
 static bool read_user(Arena *arena, const Setting *map, Names sources, User *user, Error *err)
 {
     static const char *const keys[] = {"password_hash", "role", "sources", "can_refresh", NULL};
@@ -128,7 +138,8 @@ static bool read_user(Arena *arena, const Setting *map, Names sources, User *use
     int is_admin = false;
     if (!name_check(map->key, err))
         return map->file && error_context(err, "%s:%d", map->file, map->line);
-    if (!setting_check_keys(map, keys, NULL, err) || !setting_choice(map, "role", roles, &is_admin, err))
+    if (!setting_check_keys(map, keys, NULL, err) || !setting_choice(map, "role", roles, &is_admin, err) ||
+        !check_sources_have_value(map, err))
         return false;
     user->is_admin = user->can_refresh = is_admin;
     if (!setting_text(map, "password_hash", &user->password_hash, err) ||

@@ -49,9 +49,8 @@ def chunk_files(relog):
     return sorted((relog.data_dir / "sources" / "source" / "chunks").iterdir())
 
 
-def waiting_requests(relog):
-    with contextlib.closing(sqlite3.connect(relog.data_dir / "control.db")) as control:
-        return control.execute("SELECT count(*) FROM refreshes").fetchone()[0]
+def waiting_requests(listener, consumer="etl"):
+    return len(listener.call("GET", f"{SOURCE}/consumers/{consumer}/refreshes").json["refreshes"])
 
 
 def test_a_consumer_resumes_from_its_token_and_shows_in_status(source, relog):
@@ -128,7 +127,7 @@ def test_a_consumer_expires_but_not_while_it_streams(source, relog):
         refresh(listener, "notes", consumer="absent")
         process.until(lambda: "consumer absent of source has expired" in process.stderr, "the expiry")
         assert list(consumers(relog)) == ["present"]
-        assert waiting_requests(relog) == 0
+        assert waiting_requests(listener, "absent") == 0
         process.until(lambda: not chunk_files(relog), "its rows to go")
     process.until(lambda: not consumers(relog), "the other's expiry")
 
@@ -152,9 +151,9 @@ def test_a_refresh_reaches_only_who_asked_and_can_be_resumed_at_any_line(source,
     listener.acknowledge("etl", lines[4]["token"])
     assert lines[4]["last"]
     process.until(lambda: len(chunk_files(relog)) == 2, "the first chunk to go")
-    assert waiting_requests(relog) == 1
+    assert waiting_requests(listener) == 1
     listener.acknowledge("etl", lines[-1]["token"])
-    assert waiting_requests(relog) == 0
+    assert waiting_requests(listener) == 0
 
 
 @pytest.mark.parametrize("rows", [0, 2])
@@ -217,9 +216,9 @@ def test_a_relogs_requests_stay_until_they_are_replaced(source, relog):
     begin, row, end = until_refresh_ends(listener)
     assert (begin["refresh"], begin["scope"], row["key"]) == ("ab" * 8, "keys", {"id": 7})
     listener.acknowledge("etl", end["token"])
-    assert waiting_requests(relog) == 1
+    assert waiting_requests(listener) == 1
     assert listener.call("PUT", path, {"refreshes": []}).status == 204
-    assert waiting_requests(relog) == 0
+    assert waiting_requests(listener) == 0
 
 
 def test_a_request_with_senseless_keys_does_not_harm_capture(source, relog):
@@ -284,19 +283,23 @@ def test_the_example_survives_kills_exactly_once(source, relog, rng, pytestconfi
             expected[op] += len(source.rows(f"{statement} RETURNING 1"))
         source.sql("COMMIT")
 
+    with example():
+        wait_until(lambda: stored("SELECT 1 FROM rows"), "the first rows", interval=0.002)
+    relog.run("drop", "consumer", "example")  # with the rest of its refresh
     for _ in range(pytestconfig.getoption("rounds") * 2):
         before = bookmark()
         with example():
-            if before:
-                for _ in range(20):
-                    write()
+            for _ in range(20):
+                write()
             wait_until(lambda before=before: bookmark() != before, "progress", interval=0.002)
             time.sleep(rng.random() * 0.02)
             if rng.random() < 0.2:
                 server.kill()
                 server = listener.start()
     with example():
-        wait_until(lambda: waiting_requests(relog) == 0 and bookmark() == listener.catch_up(), "the end")
+        wait_until(
+            lambda: not stored("SELECT id FROM awaited") and bookmark() == listener.catch_up(), "the end"
+        )
     rows = sorted(tuple(json.loads(data).values()) for (data,) in stored("SELECT data FROM rows"))
     assert rows == source.rows("SELECT * FROM notes ORDER BY id")
     assert dict(stored("SELECT op, count FROM counts WHERE op <> 'load'")) == expected

@@ -153,7 +153,8 @@ def test_idle_and_stalled_connections_are_closed_and_quiet_streams_are_not(sourc
         listener.follow("earliest"),
         socket.create_connection((HOST, listener.port), PATIENCE_SECONDS) as idle,
     ):
-        assert idle.recv(1) == b""
+        while idle.recv(100):  # a TLS alert, then the end
+            pass
         process.until(lambda: "stopped reading" in process.stderr, "the stalled stream's end")
         source.sql(add_orders(1, 1))
         assert ids(quiet.until(lambda line: line.get("last"))) == [1]
