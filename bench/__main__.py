@@ -4,6 +4,7 @@ import argparse
 import os
 
 from bench.cases import CASES, Case
+from bench.followers import run_followers_case
 from bench.mapping import run_mapping_case
 from bench.runner import Result, run_case
 from bench.verify import run_verify_case
@@ -55,6 +56,8 @@ def main() -> None:
         # Multiples of 2,000 divide evenly among pgbench's clients and into transactions.
         rows = max(1, round(case.rows * arguments.size / 2000)) * 2000
         run = run_mapping_case if case.is_mapped else run_verify_case if case.is_verify else run_case
+        if case.is_followed:
+            run = run_followers_case
         print(format_row(name, case, run(case, rows, arguments.postgres)), flush=True)
 
 

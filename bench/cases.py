@@ -1,5 +1,6 @@
 """The workloads."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ class Case:
     is_load: bool = False
     # Compared with relog without the mapping, rather than with the built-in subscription.
     is_mapped: bool = False
+    is_followed: bool = False
     is_verify: bool = False
     least_rate: int | None = None
     least_ratio: float | None = None
@@ -32,16 +34,28 @@ def _define_events(database: Database) -> None:
     database.sql(EVENTS)
 
 
+def _insert_range(source: Database, first: int, last: int) -> None:
+    source.sql(
+        f"""INSERT INTO events SELECT n, n % 1000, n % 10000 * 0.01, now(), md5(n::text)
+            FROM generate_series({first}, {last}) n"""
+    )
+
+
 def _insert_events(source: Database, rows: int, per_transaction: int) -> None:
     for done in range(0, rows, per_transaction):
-        source.sql(
-            f"""INSERT INTO events SELECT n, n % 1000, n % 10000 * 0.01, now(), md5(n::text)
-                FROM generate_series({done + 1}, {min(done + per_transaction, rows)}) n"""
-        )
+        _insert_range(source, done + 1, min(done + per_transaction, rows))
 
 
 def _insert_at_once(source: Database, rows: int) -> None:
     _insert_events(source, rows, rows)
+
+
+def _insert_steadily(source: Database, rows: int) -> None:
+    per_second, per_transaction = 2000, 20
+    began = time.monotonic()
+    for done in range(0, rows, per_transaction):
+        time.sleep(max(0, began + done / per_second - time.monotonic()))
+        _insert_range(source, done + 1, done + per_transaction)
 
 
 def _define_tpcb(database: Database) -> None:
@@ -84,6 +98,14 @@ CASES = {
         lambda source, rows: _insert_events(source, rows, 1000),
         is_mapped=True,
         least_ratio=0.75,
+    ),
+    "follow": Case(
+        "100 followers of the listener at 2,000 changes a second, beside the pace of the writes",
+        60_000,
+        _define_events,
+        _insert_steadily,
+        is_followed=True,
+        most_megabytes=150,
     ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
     "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),
