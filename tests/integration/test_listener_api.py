@@ -134,10 +134,15 @@ def test_requests_are_limited_in_size(listener, relog):
     with contextlib.suppress(ConnectionError):
         assert listener.call("GET", "/v1/sources", headers={"X-Padding": "x" * 70_000}).status == 431
 
-    with contextlib.ExitStack() as unfinished:
-        for _ in range(4):
-            connection = unfinished.enter_context(contextlib.closing(listener.connect()))
-            connection.request("PUT", path, largest[:-1], {"Content-Length": str(len(largest))})
-        relog.processes[0].until(lambda: listener.call("PUT", path, largest).status == 503, "a refusal")
-        listener.acknowledge("etl", listener.catch_up())
+    def five_at_once():
+        with contextlib.ExitStack() as stack:
+            connections = [stack.enter_context(contextlib.closing(listener.connect())) for _ in range(5)]
+            for connection in connections:
+                connection.request("PUT", path, largest[:-1], {"Content-Length": str(len(largest))})
+            listener.acknowledge("etl", listener.catch_up())
+            for connection in connections:
+                connection.send(largest[-1:])
+            return {connection.getresponse().status for connection in connections}
+
+    relog.processes[0].until(lambda: five_at_once() == {204, 503}, "one of them to be refused")
     relog.processes[0].until(lambda: listener.call("PUT", path, largest).status == 204, "room")
