@@ -106,7 +106,7 @@ static bool check_room(Exchange *exchange, Control *control)
 
 bool access_ensure_consumer(Exchange *exchange, Control *control, const char *name, Token start)
 {
-    Consumer consumer;
+    Consumer consumer = {0};
     const char *user = exchange->user->name;
     if (!access_find_consumer(exchange, control, name, &consumer))
         return false;

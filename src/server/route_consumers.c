@@ -84,8 +84,8 @@ static bool check_token(Exchange *exchange, const Consumer *consumer, Token toke
 void route_acknowledge(Exchange *exchange)
 {
     Roster *roster = exchange->service->roster;
-    Token token;
-    Consumer consumer;
+    Token token = {0};
+    Consumer consumer = {0};
     if (!read_token(exchange, &token))
         return;
     bool ok = access_find_consumer(exchange, roster_lock(roster), exchange->name, &consumer);
@@ -103,7 +103,7 @@ void route_drop_consumer(Exchange *exchange)
 {
     Roster *roster = exchange->service->roster;
     Control *control = roster_lock(roster);
-    Consumer consumer;
+    Consumer consumer = {0};
     bool dropped = access_find_consumer(exchange, control, exchange->name, &consumer) && consumer.name &&
                    (consumer_forget(control, exchange->source, exchange->name, &exchange->error) ||
                     exchange_fail(exchange));

@@ -38,7 +38,8 @@ def password_hash(password: str = PASSWORD) -> str:
 def self_signed(directory: Path, name: str = "listener", names: str = f"IP:{HOST},DNS:localhost") -> Json:
     """Makes a certificate that is its own authority, and returns the `tls` section for it."""
     cert, key = directory / f"{name}-cert.pem", directory / f"{name}-key.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2".split()
+    command = ["openssl", "req", "-x509", "-nodes", "-days", "2"]
+    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
     command += ["-subj", f"/CN={name}", "-addext", f"subjectAltName={names}"]
     subprocess.run([*command, "-keyout", key, "-out", cert], capture_output=True, check=True)
     return {"cert": str(cert), "key": str(key)}
