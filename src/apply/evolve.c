@@ -116,6 +116,21 @@ static void find_homes(const Evolution *evolution, StoredColumn **homes)
         homes[i] = find(evolution, column_at(previous, i)->name);
 }
 
+/* A dropped column that went on being generated would keep its inputs from changing their types. */
+static bool stop_generating(Evolution *evolution, StoredColumn *const *homes, Error *err)
+{
+    const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
+    for (size_t i = 0; i < column_count(evolution, previous); i++) {
+        const Column *old = column_at(previous, i);
+        Column plain = *old;
+        plain.generated = "";
+        if (homes[i] && homes[i]->fills_itself && *old->generated &&
+            !column_of_id(evolution, shape, old->id) && !retype(evolution, old, &plain, err))
+            return false;
+    }
+    return true;
+}
+
 static bool rename_columns(Evolution *evolution, StoredColumn **homes, Error *err)
 {
     const Table *shape = evolution->spec->shape, *previous = evolution->spec->previous;
@@ -143,7 +158,10 @@ static bool was_dropped_now(const Evolution *evolution, StoredColumn *const *hom
 static bool add_column(Evolution *evolution, StoredColumn *const *homes, const Column *column, Error *err)
 {
     StoredColumn *holder = find(evolution, column->name);
-    if (holder && !was_dropped_now(evolution, homes, holder)) {
+    /* A plain column cannot become a generated one. */
+    bool reusable = holder && (!*column->generated || !evolution->target->dialect->keeps_computed ||
+                               holder->fills_itself);
+    if (reusable && !was_dropped_now(evolution, homes, holder)) {
         /* Somebody added it first, or it is left over: either way its values are not known to be right. */
         evolution->inexact = true;
         return retype(evolution, NULL, column, err);
@@ -224,7 +242,8 @@ static bool alter_columns(Evolution *evolution, Error *err)
     StoredColumn **homes = arena_zero(&evolution->arena, column_count(evolution, previous), sizeof *homes);
     find_homes(evolution, homes);
     evolution->inexact = evolution->inexact || lost_a_label(previous, shape);
-    return rename_columns(evolution, homes, err) && add_and_retype(evolution, homes, err) &&
+    return stop_generating(evolution, homes, err) && rename_columns(evolution, homes, err) &&
+           add_and_retype(evolution, homes, err) &&
            (table_same_key(previous, shape) || alter(evolution, (Alteration){.kind = ALTER_KEY}, err)) &&
            allow_nulls(evolution, homes, err) && describe(evolution, shape, &evolution->stored, err);
 }

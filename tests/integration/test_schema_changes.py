@@ -197,6 +197,20 @@ def test_partition_that_came_and_went(source, targets, relog):
     assert_all_equal(source, targets)
 
 
+@pytest.mark.every_version
+def test_input_of_a_generated_column_is_retyped(source, targets, relog):
+    generate = f"{ALTER} ADD twice bigint GENERATED ALWAYS AS (views * 2) STORED"
+    source.sql(*PLAIN)
+    mirror_to_all(source, targets, relog)
+    source.sql(generate, touch())
+    relog.once()
+    assert_all_equal(source, targets)
+    source.sql(f"{ALTER} DROP twice", f"{ALTER} ALTER views TYPE bigint", touch(value="8"), generate)
+    source.sql(f"{ALTER} RENAME views TO hits", touch("hits", "9"))
+    relog.once()
+    assert_all_equal(source, targets)
+
+
 def stop_refreshes_midway(source, targets, relog):
     """Leaves `source` in a transaction that locks `notes`, of which each target has refreshed only a part."""
     waiting = "SELECT 1 FROM pg_locks WHERE relation = 'notes'::regclass AND NOT granted"
@@ -264,6 +278,8 @@ def test_default_reaches_existing_rows_without_a_refresh(source, targets, relog)
         target.sql("UPDATE notes SET views = -1 WHERE id = 2")
     source.sql(f"{ALTER} ADD stage varchar(9) NOT NULL DEFAULT 'draft'", touch("stage", "'final'"))
     source.sql(f"{ALTER} ALTER stage SET DEFAULT 'other'", f"{ALTER} RENAME body TO words")
+    relog.once()
+    source.sql(f"{ALTER} ALTER stage TYPE text")
     relog.once()
     for target in targets.values():
         assert target.rows("SELECT views, stage FROM notes WHERE id = 2") == [(-1, "draft")]

@@ -75,6 +75,14 @@ static const Column *column_of_id(const Table *table, uint32_t id)
     return index < 0 ? NULL : &table->columns.items[index];
 }
 
+static bool is_computed(const Table *table, uint32_t id)
+{
+    for (size_t i = 0; table && i < table->computed.count; i++)
+        if (table->computed.items[i].id == id)
+            return true;
+    return false;
+}
+
 /* Columns keep their order, so ids rise. A name that neither definition has was in use only in between: it is
  * taken for the vanished column in its place, if that has its type, and otherwise for a new one. */
 static const PgColumnNote *identify(Pieces *self, const PgLoggedColumn *column, uint32_t last_id)
@@ -188,7 +196,8 @@ bool pg_describe_historic(PgSession *session, const PgLoggedTable *logged, const
         piece_column(&self, &logged->columns[i]);
     piece_key(&self);
     for (size_t i = 0; i < self.base->computed.count; i++)
-        if (!is_logged(logged, self.base->computed.items[i].name))
+        if (!is_logged(logged, self.base->computed.items[i].name) &&
+            is_computed(now->table, self.base->computed.items[i].id))
             ARRAY_PUSH(table->computed, column_copy(table, &self.base->computed.items[i]));
     /* Nothing tells what was done to a table that is gone, so its changes must not count on their rows. */
     description->uncertain |=
