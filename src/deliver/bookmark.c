@@ -93,6 +93,25 @@ bool bookmark_seek(Delivery *self, Token token, Error *err)
     return true;
 }
 
+static bool leaves_out_values(const Change *change)
+{
+    const Table *table = change->table;
+    for (size_t i = 0; change->op == OP_UPDATE && i < table->columns.count; i++)
+        if (change->after[i].state == CELL_ABSENT && !*table->columns.items[i].generated)
+            return true;
+    return false;
+}
+
+/* Such an update takes the rest from the target's row, which by now may be a later one of that key, or gone.
+ */
+bool bookmark_guard_replay(Delivery *self, Route *route, const Change *change, Error *err)
+{
+    const RouteNote *note = &route->note;
+    bool will_be_replaced = note->stage == STAGE_WANTED && !route_note_is_partial(note);
+    return will_be_replaced || !leaves_out_values(change) || route->binding.spec.mode == WRITE_APPEND ||
+           !mapping_delivers(route->mapping, OP_UPDATE) || load_request(self, route, err);
+}
+
 bool bookmark_end_replay(Delivery *self, Error *err)
 {
     if (!self->notes.replay_until || self->position.sequence < self->notes.replay_until)

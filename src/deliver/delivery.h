@@ -198,6 +198,8 @@ LoadProgress load_progress(const Delivery *self);
 bool bookmark_skip(Delivery *self, Token after, Error *err);
 bool bookmark_seek(Delivery *self, Token token, Error *err);
 bool bookmark_end_replay(Delivery *self, Error *err);
+/* Before a change is delivered a second time: asks for a refresh if that could spoil the route's rows. */
+bool bookmark_guard_replay(Delivery *self, Route *route, const Change *change, Error *err);
 
 /* obey.c: users' commands, between transactions. ERROR_STOPPED with `must_reopen` is no stop. */
 bool obey_commands(Delivery *self, Error *err);

@@ -12,9 +12,11 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
         return false;
     if (self->misfits.list.count && !misfits_let_pass(self, entry->change.table->id, err))
         return false;
+    bool is_repeated = entry->token.sequence <= self->notes.replay_until;
     for (Route *route = first_route(self, entry->change.table->id); route; route = route->next)
         if (route->note.follows && !route->held &&
             !(batch_ensure(self, err) &&
+              (!is_repeated || bookmark_guard_replay(self, route, &entry->change, err)) &&
               route_write(self, route, &entry->change, entry->transaction, entry->token, err)))
             return false;
     return true;

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness.compare import assert_equal
-from support import JSON_LOG, NOTES, add_notes, messages, mirror
+from support import EXTERNAL_BODY, JSON_LOG, NOTES, add_notes, messages, mirror
 
 
 def until_state(process, relog, state):
@@ -189,3 +189,13 @@ def test_reload_keeps_the_old_configuration_if_the_new_is_wrong(source, postgres
     relog.wait()
     assert assert_equal(source, postgres) == 3
     assert stopped(messages(process)) == set()
+
+
+def test_seek_back_over_an_update_without_its_large_value(source, target, relog):
+    source.sql(NOTES, EXTERNAL_BODY, add_notes(1, 1, "repeat('x', 3000)"))
+    mirror(source, target, relog)
+    source.sql(add_notes(7, 7), "UPDATE notes SET id = 9 WHERE id = 1", add_notes(1, 1, "'successor'"))
+    relog.once()
+    relog.run("seek", "replica", relog.row_changes()[0]["token"])
+    relog.once()
+    assert assert_equal(source, target) == 3
