@@ -36,15 +36,22 @@ static bool take_verdict(void *context, const TableVerdict *verdict, Error *err)
 {
     Outcome *outcome = context;
     const char *const *options = outcome->request->arguments->options;
+    if (!request_look(outcome->request, err))
+        return false;
+    TableVerdict shown = *verdict;
+    if (shown.verdict == VERDICT_EQUAL && shown.comparison.in_flight &&
+        outcome->request->status.state == STATE_FAILED) {
+        shown.verdict = VERDICT_UNKNOWN;
+        shown.reason = "rows differ whose changes the failed subscription has not delivered";
+    }
     Buffer out = {0};
-    (options[OPTION_JSON] ? verdict_add_json : verdict_add_text)(verdict, &out);
+    (options[OPTION_JSON] ? verdict_add_json : verdict_add_text)(&shown, &out);
     fputs(buffer_string(&out), stdout);
     fflush(stdout);
     buffer_free(&out);
-    outcome->tables[verdict->verdict]++;
+    outcome->tables[shown.verdict]++;
     outcome->any_in_flight |= verdict->comparison.in_flight > 0;
-    return !options[OPTION_REPAIR] ||
-           (request_look(outcome->request, err) && ask_for_repair(outcome, verdict, err));
+    return !options[OPTION_REPAIR] || ask_for_repair(outcome, verdict, err);
 }
 
 static bool conclude(const Outcome *outcome, Error *err)
@@ -67,6 +74,8 @@ static bool conclude(const Outcome *outcome, Error *err)
     if (!unknown)
         return true;
     error_write(err, ERROR_PERMANENT, "%zu table%s could not be compared", unknown, unknown == 1 ? "" : "s");
+    if (state == STATE_FAILED && !outcome->repairs)
+        return error_remedy(err, "`relog status` says why subscription %s has failed", name);
     return error_remedy(err, "Verify again once `relog wait %s` returns", name);
 }
 

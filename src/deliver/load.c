@@ -96,6 +96,14 @@ static bool take_end(Delivery *self, Route *route, const RefreshEvent *event, Er
 static bool take_abort(Delivery *self, Route *route, const RefreshEvent *event, Token token, Error *err)
 {
     self->position = token;
+    /* An extra row's key may be one that the source's type cannot hold, and asking for it again would not
+     * help. */
+    if (route->note.keys.size) {
+        message(LEVEL_WARNING, reporter_who(self->reporter), "refresh",
+                "refreshing all of %s, since the rows to repair cannot be read by key: %s",
+                table_label(route->source).text, event->reason);
+        return load_request(self, route, err);
+    }
     if (!load_request_again(self, route, err) || !batch_commit(self, err))
         return false;
     reporter_status(self->reporter)->going_in_circles = true;

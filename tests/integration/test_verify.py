@@ -166,7 +166,7 @@ def test_repair_gets_a_failed_subscription_going(source, target, relog):
     target.sql("DELETE FROM notes WHERE id = 3")
     source.sql("UPDATE notes SET views = 1")
     relog.once(expect=1)
-    assert "is failed" in relog.run("verify", "replica", "--repair").stderr
+    assert "is failed" in relog.run("verify", "replica", "--repair", expect=1).stderr
     relog.once()
     assert assert_equal(source, target) == 5
 
@@ -226,3 +226,21 @@ def test_says_what_it_cannot_compare(source, sqlite, relog):
     assert "altered" in verify(relog, expect=1)["public.notes"]["reason"]
     relog.once()
     verify(relog)
+
+
+def test_a_failed_subscription_is_not_called_equal(source, sqlite, relog):
+    source.sql(NOTES, add_notes(1, 3))
+    mirror(source, sqlite, relog)
+    sqlite.sql("DELETE FROM notes")
+    source.sql("UPDATE notes SET views = 1")
+    relog.once(expect=1)
+    assert verify(relog, expect=1)["public.notes"]["verdict"] == "unknown"
+
+
+def test_repair_of_a_key_that_the_source_cannot_hold(source, sqlite, relog):
+    source.sql(NOTES, add_notes(1, 3))
+    mirror(source, sqlite, relog)
+    sqlite.sql("INSERT INTO notes VALUES (9999999999, 0, 'extra')")
+    assert counts(verify(relog, "--repair", expect=1)["public.notes"]) == (0, 0, 1)
+    relog.once()
+    assert assert_equal(source, sqlite) == 3
