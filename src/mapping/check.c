@@ -155,9 +155,38 @@ static void check_generated(const Mapper *mapper, const Column *column, Findings
     findings_warning(findings, &detail);
 }
 
+static bool key_copies_column(const Mapper *mapper, uint32_t column)
+{
+    for (size_t i = 0; i < mapper->shape->key.count; i++) {
+        const Fill *fill = &mapper->fills.items[mapper->shape->key.items[i]];
+        if (fill->kind == FILL_COPY && fill->index == column)
+            return true;
+    }
+    return false;
+}
+
+/* A refresh writes over what it finds, so it cannot tell a second row of a key from a stale one. */
+static void check_key(const Mapper *mapper, Findings *findings)
+{
+    const Table *source = mapper->source;
+    bool is_unique = source->key.count > 0;
+    for (size_t i = 0; is_unique && i < source->key.count; i++)
+        is_unique = key_copies_column(mapper, source->key.items[i]);
+    if (is_unique || mapper->shape->key.count == 0)
+        return;
+    Error detail = {0};
+    setting_error(
+        mapper->mapping->at, &detail,
+        "table %s: `key` does not hold a key of the source, and of rows that share it a load keeps only one",
+        mapper->label);
+    error_write_remedy(&detail, "Make sure that it is unique in the source. `relog verify` shows lost rows");
+    findings_warning(findings, &detail);
+}
+
 void mapper_check(const Mapper *mapper, Findings *findings)
 {
     check_logging(mapper, findings);
+    check_key(mapper, findings);
     check_rounding(mapper, mapper->filter, "`where`", "", findings);
     for (size_t i = 0; i < mapper->fills.count; i++) {
         size_t count;

@@ -150,3 +150,28 @@ def test_check(source, sqlite, mappings, status, finding, relog):
     remap(relog, *mappings)
     assert finding in relog.run("check", expect=status).output
     assert finding in (relog.start("run", "--once").fail() if status else relog.once()).stderr
+
+
+def test_values_that_sqlite_cannot_order_are_refused(source, sqlite, relog):
+    source.sql(
+        """CREATE TABLE jobs (id int PRIMARY KEY, took interval, price money,
+                              twice int GENERATED ALWAYS AS (id * 2) STORED)""",
+        "INSERT INTO jobs VALUES (1, '2 hours', 9), (2, '10 hours', 1000)",
+    )
+    mapped(source, sqlite, relog, {"table": "jobs", "where": "took = 'PT2H' AND CAST(price AS TEXT) > ''"})
+    assert sqlite.column("SELECT id FROM jobs") == [1]
+    for where, cause in (
+        ("took > '3 hours'", "only the text of took"),
+        ("price BETWEEN 1 AND 100", "only the text of price"),
+        ("price * 2 = 18", "only the text of price"),
+        ("twice > 2", "generated column"),
+    ):
+        assert cause in relog.run("refresh", "replica", "--where", where, expect=2).stderr
+
+
+def test_check_warns_of_a_key_that_may_not_be_unique(source, sqlite, relog):
+    source.sql(ORDERS, FULL_ORDERS)
+    relog.configure(source.url, sqlite.url)
+    for key, warns in ((["region"], True), (["region", "id"], False)):
+        remap(relog, {"table": "orders", "key": key})
+        assert ("keeps only one" in relog.run("check").output) == warns

@@ -36,7 +36,7 @@ static void another_key_needs_its_old_value(void **state)
     (void)state;
     Mapper *mapper = mapper_of(orders_table(ORDERS, true), "key: [region]");
     assert_string_equal(map(mapper, OP_UPDATE, "1|EU|5", "1|US|5"), "update 1|EU|5 > 1|US|5");
-    assert_string_equal(findings_text(mapper), "");
+    assert_null(strstr(findings_text(mapper), "problem: "));
 
     mapper = mapper_of(orders_table(ORDERS, false), "key: [region]");
     assert_fails(try_map(mapper, OP_UPDATE, NULL, "1|US|5", &err), ERROR_DATA, "old value of column region");

@@ -21,6 +21,9 @@ typedef enum {
     USE_LOOSE,  /* as a number, or as mere text in a comparison */
 } Use;
 
+/* An opaque value has no collation, and its text does not sort as it does: an interval, money, an enum. */
+typedef enum { FORM_DECIMAL, FORM_MOMENT, FORM_OPAQUE } Form;
+
 #define COMPARISONS "Eq Ne Lt Le Gt Ge "
 #define ARITHMETIC "Add Subtract Multiply Divide Remainder BitAnd BitOr ShiftLeft ShiftRight "
 #define CALLS "Function PureFunc "
@@ -50,8 +53,11 @@ static bool may_jump(const Instruction *step)
     return is_among(step->opcode, COMPARISONS "Goto If IfNot IsNull NotNull Once Found NotFound ElseEq ");
 }
 
-static Use use_in_comparison(const Instruction *step, bool is_decimal)
+static Use use_in_comparison(const Instruction *step, Form form)
 {
+    if (form == FORM_OPAQUE)
+        return is_among(step->opcode, "Eq Ne ") ? USE_EXACT : USE_LOOSE;
+    bool is_decimal = form == FORM_DECIMAL;
     const char *collation = is_decimal ? DECIMAL_COLLATION : MOMENT_COLLATION;
     int affinity = step->p5 & AFFINITY_MASK;
     bool as_text = affinity == AFFINITY_TEXT || affinity == AFFINITY_OF_TWO_TEXTS ||
@@ -59,16 +65,16 @@ static Use use_in_comparison(const Instruction *step, bool is_decimal)
     return as_text && strncmp(step->p4, collation, strlen(collation)) == 0 ? USE_EXACT : USE_LOOSE;
 }
 
-static Use use_in_call(const Instruction *step, int held, bool is_decimal)
+static Use use_in_call(const Instruction *step, int held, Form form)
 {
     const char *parenthesis = strchr(step->p4, '(');
     long arguments = parenthesis ? strtol(parenthesis + 1, NULL, 10) : -1;
     if (held < step->p2 || (arguments >= 0 && held >= step->p2 + arguments))
         return USE_NONE;
-    bool takes_text =
-        !is_decimal || is_among(step->p4, HASH_FUNCTION " length substr substring replace instr "
-                                                        "trim ltrim rtrim like glob quote hex typeof "
-                                                        "json json_object json_array json_quote ");
+    bool takes_text = form != FORM_DECIMAL ||
+                      is_among(step->p4, HASH_FUNCTION " length substr substring replace instr "
+                                                       "trim ltrim rtrim like glob quote hex typeof "
+                                                       "json json_object json_array json_quote ");
     if (!takes_text)
         return USE_LOOSE;
     if (is_among(step->p4, "min max nullif "))
@@ -78,15 +84,15 @@ static Use use_in_call(const Instruction *step, int held, bool is_decimal)
     return arguments < 0 ? USE_NONE : USE_EXACT;
 }
 
-static Use use_of(const Instruction *step, int held, bool is_decimal)
+static Use use_of(const Instruction *step, int held, Form form)
 {
     const char *opcode = step->opcode;
     if (is_among(opcode, COMPARISONS) && (step->p1 == held || step->p3 == held))
-        return use_in_comparison(step, is_decimal);
+        return use_in_comparison(step, form);
     if (is_among(opcode, ARITHMETIC "Concat ") && (step->p1 == held || step->p2 == held))
         return text_equal(opcode, "Concat") ? USE_EXACT : USE_LOOSE;
     if (is_among(opcode, CALLS))
-        return use_in_call(step, held, is_decimal);
+        return use_in_call(step, held, form);
     if (step->p1 != held)
         return USE_NONE;
     if (is_among(opcode, "Copy SCopy "))
@@ -99,7 +105,7 @@ static Use use_of(const Instruction *step, int held, bool is_decimal)
 }
 
 /* Whether the result of instruction `origin` can come to a loose use. Expressions only jump forward. */
-static bool is_used_loosely(const Program *program, size_t origin, bool is_decimal)
+static bool is_used_loosely(const Program *program, size_t origin, Form form)
 {
     int held = result_register(&program->code.items[origin]);
     bool *reached = mem_zero(program->code.count + 1, sizeof *reached), loose = false;
@@ -108,8 +114,8 @@ static bool is_used_loosely(const Program *program, size_t origin, bool is_decim
         const Instruction *step = &program->code.items[at];
         if (!reached[at])
             continue;
-        Use use = use_of(step, held, is_decimal);
-        loose = use == USE_LOOSE || (use == USE_PASSED && is_used_loosely(program, at, is_decimal));
+        Use use = use_of(step, held, form);
+        loose = use == USE_LOOSE || (use == USE_PASSED && is_used_loosely(program, at, form));
         if (use == USE_EXACT || result_register(step) == held || text_equal(step->opcode, "ResultRow"))
             continue;
         if (may_jump(step) && (size_t)step->p2 < program->code.count)
@@ -153,10 +159,12 @@ bool bytecode_usage(Evaluator *evaluator, const char *sql, Usage *usage, Error *
         if (!text_equal(step->opcode, "VColumn"))
             continue;
         ValueType type = field_type(evaluator, (size_t)step->p2);
-        if (type == TYPE_DECIMAL && is_used_loosely(&program, at, true))
+        if (type == TYPE_DECIMAL && is_used_loosely(&program, at, FORM_DECIMAL))
             usage->computes_with_decimal = true;
-        if (type >= TYPE_DATE && type <= TYPE_TIMESTAMPTZ && is_used_loosely(&program, at, false))
+        if (type >= TYPE_DATE && type <= TYPE_TIMESTAMPTZ && is_used_loosely(&program, at, FORM_MOMENT))
             usage->misused_moment = evaluator->field_names[step->p2];
+        if ((type == TYPE_INTERVAL || type == TYPE_OTHER) && is_used_loosely(&program, at, FORM_OPAQUE))
+            usage->misused_opaque = evaluator->field_names[step->p2];
     }
     ARRAY_FREE(program.code);
     arena_free(&program.arena);

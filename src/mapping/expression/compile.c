@@ -76,6 +76,10 @@ static bool explain_refusal(const Compiler *compiler, Error *err)
     if (strncmp(err->message, unknown_column, strlen(unknown_column)) != 0)
         return error_remedy(err, "Write an SQLite expression over one row");
     Spelling spelling = {.typed = err->message + strlen(unknown_column)};
+    for (size_t i = 0; i < evaluator->table->computed.count; i++)
+        if (sqlite3_stricmp(spelling.typed, evaluator->table->computed.items[i].name) == 0)
+            return error_remedy(err,
+                                "The source does not log that generated column: use its expression instead");
     for (size_t i = 0; i < field_count(evaluator); i++)
         spelling_consider(&spelling, evaluator->field_names[i]);
     return error_remedy(err, "Did you mean %s? Text takes single quotes", spelling.nearest);
@@ -189,6 +193,13 @@ static bool judge_exactness(Compiler *compiler, Error *err)
                     usage.misused_moment);
         return error_remedy(err, "Compare the column itself, or write CAST(... AS TEXT) COLLATE timestamp "
                                  "around what it is part of. Compute with datetime() or unixepoch()");
+    }
+    if (usage.misused_opaque) {
+        error_write(err, ERROR_USAGE,
+                    "SQLite sees only the text of %s, and cannot order it or compute with it",
+                    usage.misused_opaque);
+        return error_remedy(
+            err, "Test it with = or IN, or write CAST(... AS TEXT) around it if its text is meant");
     }
     if (compiler->long_number.size && !usage.computes_with_decimal && reads_decimal(compiler)) {
         error_write(err, ERROR_USAGE, "SQLite would round the number %.*s", SLICE_ARG(compiler->long_number));

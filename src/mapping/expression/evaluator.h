@@ -67,6 +67,7 @@ bool text_enclose(const char *text, Buffer *sql, Slice *long_number, Error *err)
 typedef struct {
     bool computes_with_decimal;
     const char *misused_moment; /* NULL, or a field that is compared as text or used as a number */
+    const char *misused_opaque; /* likewise, of a type that SQLite can neither order nor compute with */
 } Usage;
 
 bool bytecode_usage(Evaluator *evaluator, const char *sql, Usage *usage, Error *err);
