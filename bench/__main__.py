@@ -6,11 +6,20 @@ import os
 from bench.cases import CASES, Case
 from bench.followers import run_followers_case
 from bench.mapping import run_mapping_case
+from bench.relay import run_relay_case
 from bench.runner import Result, run_case
 from bench.verify import run_verify_case
 from harness.installations import DEFAULT_POSTGRES
 
 ROW = "{:<8}{:>11}{:>14}{:>17}{:>7}{:>9}  {}"
+RUNNERS = {
+    "backlog": run_case,
+    "load": run_case,
+    "mapping": run_mapping_case,
+    "verify": run_verify_case,
+    "followers": run_followers_case,
+    "relay": run_relay_case,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -55,10 +64,7 @@ def main() -> None:
         case = CASES[name]
         # Multiples of 2,000 divide evenly among pgbench's clients and into transactions.
         rows = max(1, round(case.rows * arguments.size / 2000)) * 2000
-        run = run_mapping_case if case.is_mapped else run_verify_case if case.is_verify else run_case
-        if case.is_followed:
-            run = run_followers_case
-        print(format_row(name, case, run(case, rows, arguments.postgres)), flush=True)
+        print(format_row(name, case, RUNNERS[case.kind](case, rows, arguments.postgres)), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from harness import pgbench
 from harness.database import Database
+
+Kind = Literal["backlog", "load", "mapping", "verify", "followers", "relay"]
 
 EVENTS = "CREATE TABLE events (id bigint PRIMARY KEY, account int, amount numeric, at timestamptz, note text)"
 
@@ -20,11 +23,9 @@ class Case:
     write: Callable[[Database, int], None]
     # Gives the source the rows that are loaded before the timing starts.
     populate: Callable[[Database], None] = lambda _: None
-    is_load: bool = False
     # Compared with relog without the mapping, rather than with the built-in subscription.
-    is_mapped: bool = False
-    is_followed: bool = False
-    is_verify: bool = False
+    # What is timed, and beside what.
+    kind: Kind = "backlog"
     least_rate: int | None = None
     least_ratio: float | None = None
     most_megabytes: int | None = None
@@ -96,25 +97,33 @@ CASES = {
         2_000_000,
         _define_events,
         lambda source, rows: _insert_events(source, rows, 1000),
-        is_mapped=True,
+        kind="mapping",
         least_ratio=0.75,
+    ),
+    "relay": Case(
+        "one relog copies another's change log over TLS, beside copying its files",
+        5_000_000,
+        _define_events,
+        lambda source, rows: _insert_events(source, rows, 1000),
+        kind="relay",
+        least_rate=2_000_000,
     ),
     "follow": Case(
         "100 followers of the listener at 2,000 changes a second, beside the pace of the writes",
         60_000,
         _define_events,
         _insert_steadily,
-        is_followed=True,
+        kind="followers",
         most_megabytes=150,
     ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
-    "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),
+    "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, kind="load"),
     "verify": Case(
         "verify of one table, beside a checksum query on each side",
         2_000_000,
         _define_events,
         _insert_at_once,
-        is_verify=True,
+        kind="verify",
         least_rate=300_000,
     ),
 }

@@ -71,5 +71,5 @@ def run_case(case: Case, rows: int, version: int) -> Result:
         ours, theirs = target_server.create_database(), target_server.create_database()
         for database in (source, ours, theirs):
             case.define(database)
-        measure = _measure_load if case.is_load else _measure_backlog
+        measure = _measure_load if case.kind == "load" else _measure_backlog
         return measure(case, rows, RelogApplier(relog, source, ours), theirs)

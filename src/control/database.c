@@ -8,7 +8,7 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
-enum { SCHEMA_VERSION = 2, BUSY_MILLISECONDS = 20000 };
+enum { SCHEMA_VERSION = 1, BUSY_MILLISECONDS = 20000 };
 
 static const char schema[] =
     "CREATE TABLE IF NOT EXISTS holds (source TEXT, holder TEXT, sequence INTEGER NOT NULL,"
@@ -31,7 +31,7 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS consumer_refreshes (source TEXT, name TEXT, id INTEGER,"
     "  passing INTEGER NOT NULL, broken INTEGER NOT NULL, ends_at INTEGER,"
     "  PRIMARY KEY (source, name, id)) WITHOUT ROWID;"
-    "PRAGMA user_version = 2";
+    "PRAGMA user_version = 1";
 
 struct Control {
     char *data_dir, *path;

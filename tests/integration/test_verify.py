@@ -41,7 +41,8 @@ def test_three_rows_among_a_million(source, postgres, relog):
     plant(postgres, wrong=123_456, missing=777_777, extra=2_000_000)
 
     assert relog.run("verify", "replica", "--repair", expect=1).stdout.splitlines() == [
-        "public.notes: different: 1000000 rows in the source, 1000000 in the target; 1 wrong, 1 missing, 1 extra",
+        "public.notes: different: 1000000 rows in the source, 1000000 in the target;"
+        " 1 wrong, 1 missing, 1 extra",
         "  wrong   (id=123456): body",
         "  missing (id=777777)",
         "  extra   (id=2000000)",
