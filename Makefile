@@ -46,7 +46,7 @@ format:
 	scripts/format.sh
 
 bench:
-	scripts/install.sh build harness
+	scripts/install.sh build harness bench
 	$(MAKE) all
 	$(HARNESS) -m bench $(ARGS)
 

@@ -6,12 +6,13 @@ import os
 from bench.cases import CASES, Case
 from bench.followers import run_followers_case
 from bench.mapping import run_mapping_case
+from bench.mariadb import run_binlog_case, run_replica_case
 from bench.relay import run_relay_case
 from bench.runner import Result, run_case
 from bench.verify import run_verify_case
 from harness.installations import DEFAULT_POSTGRES
 
-ROW = "{:<8}{:>11}{:>14}{:>17}{:>7}{:>9}  {}"
+ROW = "{:<9}{:>11}{:>14}{:>17}{:>7}{:>9}  {}"
 RUNNERS = {
     "backlog": run_case,
     "load": run_case,
@@ -19,6 +20,9 @@ RUNNERS = {
     "verify": run_verify_case,
     "followers": run_followers_case,
     "relay": run_relay_case,
+    "replica": run_replica_case,
+    "parallel": run_replica_case,
+    "binlog": run_binlog_case,
 }
 
 

@@ -1,5 +1,6 @@
 """The two ways of getting a source's rows into a target that the benchmark compares."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,18 @@ Arrived = Callable[[Database], bool]
 class Measurement:
     seconds: float
     peak_bytes: int | None = None
+
+
+def measure_command(relog: Relog, *arguments: str) -> Measurement:
+    began, peak = time.monotonic(), 0
+    process = relog.start(*arguments)
+    while process.status is None:
+        # A process that has just ended has no size.
+        with contextlib.suppress(StopIteration):
+            peak = process.peak_memory()
+        time.sleep(POLL_SECONDS)
+    process.finish()
+    return Measurement(time.monotonic() - began, peak)
 
 
 def _check(name: str, source: Database, target: Database) -> None:

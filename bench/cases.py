@@ -8,7 +8,7 @@ from typing import Literal
 from harness import pgbench
 from harness.database import Database
 
-Kind = Literal["backlog", "load", "mapping", "verify", "followers", "relay"]
+Kind = Literal["backlog", "load", "mapping", "verify", "followers", "relay", "replica", "parallel", "binlog"]
 
 EVENTS = "CREATE TABLE events (id bigint PRIMARY KEY, account int, amount numeric, at timestamptz, note text)"
 
@@ -18,12 +18,11 @@ class Case:
     summary: str
     rows: int
     # Makes the empty tables, in the source and in each target.
-    define: Callable[[Database], None]
+    define: Callable[[Database], None] = lambda _: None
     # Makes that many row changes, which are what is timed.
-    write: Callable[[Database, int], None]
+    write: Callable[[Database, int], None] = lambda _database, _rows: None
     # Gives the source the rows that are loaded before the timing starts.
     populate: Callable[[Database], None] = lambda _: None
-    # Compared with relog without the mapping, rather than with the built-in subscription.
     # What is timed, and beside what.
     kind: Kind = "backlog"
     least_rate: int | None = None
@@ -115,6 +114,20 @@ CASES = {
         _insert_steadily,
         kind="followers",
         most_megabytes=150,
+    ),
+    "sysbench": Case(
+        "an oltp_write_only backlog from MariaDB to MariaDB, beside a replica",
+        400_000,
+        kind="replica",
+        least_ratio=2,
+    ),
+    "parallel": Case("the same, beside a replica with four threads", 400_000, kind="parallel"),
+    "binlog": Case(
+        "that backlog from the binlog to the change log, beside mariadb-binlog",
+        1_200_000,
+        kind="binlog",
+        least_rate=500_000,
+        most_megabytes=64,
     ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
     "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, kind="load"),

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for the named groups, on Debian 12, as root or through sudo.
-# Usage: scripts/install.sh build|harness|test|servers|lint...
+# Usage: scripts/install.sh build|harness|test|servers|lint|bench...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -12,6 +12,7 @@ declare -A PACKAGES=(
     [harness]="postgresql-15 mariadb-server-core mariadb-client-core openssl python3 python3-psycopg2
                python3-pymysql python3-cryptography python3-yaml"
     [test]="libcmocka-dev python3-jsonschema python3-pytest python3-pytest-xdist mount util-linux"
+    [bench]="mariadb-client sysbench"
     [servers]=""
     [lint]="libcmocka-dev clang-format-14 clang-tidy-14 shellcheck python3-venv"
 )

@@ -1,6 +1,7 @@
 /* Decides, for each change, what is asked of the table and whether it may be folded. */
 #include "apply/applier.h"
 #include "apply/fold.h"
+#include "base/message.h"
 
 enum { TOUCHED_BITS = 8 * 1024 * 1024 };
 
@@ -13,16 +14,27 @@ static bool refuse_value(const TargetTable *table, const Cell *row, size_t index
                         table_is_key(shape, index) ? "" : ", or set `on_bad_value: set_null`");
 }
 
+/* The subscription logs how many there are; one example for each table is enough. */
+static void set_null(TargetTable *table, Cell *row, const Cell *original, size_t index, uint64_t *nulled)
+{
+    const Table *shape = table->spec.shape;
+    if (!table->told_of_null)
+        message(LEVEL_WARNING, NULL, "bad_value",
+                "table %s, row %s: column %s cannot hold the value, and gets NULL", table_label(shape).text,
+                key_label(shape, original).text, shape->columns.items[index].name);
+    table->told_of_null = true;
+    row[index] = NULL_CELL;
+    ++*nulled;
+}
+
 static bool null_refused_values(Target *target, TargetTable *table, Cell *row, uint64_t *nulled, Error *err)
 {
     size_t width = table->spec.shape->columns.count;
     bool *refused = mem_zero(width, sizeof *refused);
     bool ok = target->dialect->probe(target, table, row, refused, err);
     for (size_t i = 0; ok && i < width; i++)
-        if (refused[i] && !table_is_key(table->spec.shape, i)) {
-            row[i] = NULL_CELL;
-            ++*nulled;
-        }
+        if (refused[i] && !table_is_key(table->spec.shape, i))
+            set_null(table, row, row, i, nulled);
     free(refused);
     return ok;
 }
@@ -43,8 +55,7 @@ static bool screen(Target *target, TargetTable *table, const Cell *row, Cell *ou
             continue;
         if (!table->spec.null_bad_values || table_is_key(shape, i))
             return refuse_value(table, row, i, why, err);
-        out[i] = NULL_CELL;
-        ++*nulled;
+        set_null(table, out, row, i, nulled);
     }
     return !(table->spec.null_bad_values && target->careful && target->dialect->probe) ||
            null_refused_values(target, table, out, nulled, err);

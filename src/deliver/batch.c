@@ -2,6 +2,8 @@
 #include "base/message.h"
 #include "deliver/delivery.h"
 
+#include <inttypes.h>
+
 enum { MOST_CHANGES = 250000, MOST_CHUNKS = 32 };
 
 #define LONGEST_BATCH (500 * MILLISECOND)
@@ -50,7 +52,11 @@ bool batch_commit(Delivery *self, Error *err)
     self->bookmark = self->position;
     WorkerStatus *status = reporter_status(self->reporter);
     status->changes += done.changes;
-    status->bad_values += done.bad_values + self->connector->take_bad_values(self->target);
+    uint64_t bad_values = done.bad_values + self->connector->take_bad_values(self->target);
+    status->bad_values += bad_values;
+    if (bad_values)
+        message(LEVEL_WARNING, reporter_who(self->reporter), "bad_value",
+                "set %" PRIu64 " bad values to NULL up to %s", bad_values, token_text(self->bookmark).text);
     /* Capture makes more chunks only as the hold passes the earlier ones. */
     bool loading = done.chunks || self->loads.changed;
     if (!load_publish_requests(self, err) || !move_hold(self, loading, err))

@@ -19,6 +19,7 @@ static bool take_change(Delivery *self, const LogEntry *entry, Error *err)
               (!is_repeated || bookmark_guard_replay(self, route, &entry->change, err)) &&
               route_write(self, route, &entry->change, entry->transaction, entry->token, err)))
             return false;
+    self->last_change = entry->token;
     return true;
 }
 
