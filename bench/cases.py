@@ -1,10 +1,14 @@
 """The workloads."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from harness import pgbench
 from harness.database import Database
+
+Kind = Literal["backlog", "load", "mapping", "verify", "followers", "relay", "replica", "parallel", "binlog"]
 
 EVENTS = "CREATE TABLE events (id bigint PRIMARY KEY, account int, amount numeric, at timestamptz, note text)"
 
@@ -14,15 +18,13 @@ class Case:
     summary: str
     rows: int
     # Makes the empty tables, in the source and in each target.
-    define: Callable[[Database], None]
+    define: Callable[[Database], None] = lambda _: None
     # Makes that many row changes, which are what is timed.
-    write: Callable[[Database, int], None]
+    write: Callable[[Database, int], None] = lambda _database, _rows: None
     # Gives the source the rows that are loaded before the timing starts.
     populate: Callable[[Database], None] = lambda _: None
-    is_load: bool = False
-    # Compared with relog without the mapping, rather than with the built-in subscription.
-    is_mapped: bool = False
-    is_verify: bool = False
+    # What is timed, and beside what.
+    kind: Kind = "backlog"
     least_rate: int | None = None
     least_ratio: float | None = None
     most_megabytes: int | None = None
@@ -32,16 +34,28 @@ def _define_events(database: Database) -> None:
     database.sql(EVENTS)
 
 
+def _insert_range(source: Database, first: int, last: int) -> None:
+    source.sql(
+        f"""INSERT INTO events SELECT n, n % 1000, n % 10000 * 0.01, now(), md5(n::text)
+            FROM generate_series({first}, {last}) n"""
+    )
+
+
 def _insert_events(source: Database, rows: int, per_transaction: int) -> None:
     for done in range(0, rows, per_transaction):
-        source.sql(
-            f"""INSERT INTO events SELECT n, n % 1000, n % 10000 * 0.01, now(), md5(n::text)
-                FROM generate_series({done + 1}, {min(done + per_transaction, rows)}) n"""
-        )
+        _insert_range(source, done + 1, min(done + per_transaction, rows))
 
 
 def _insert_at_once(source: Database, rows: int) -> None:
     _insert_events(source, rows, rows)
+
+
+def _insert_steadily(source: Database, rows: int) -> None:
+    per_second, per_transaction = 2000, 20
+    began = time.monotonic()
+    for done in range(0, rows, per_transaction):
+        time.sleep(max(0, began + done / per_second - time.monotonic()))
+        _insert_range(source, done + 1, done + per_transaction)
 
 
 def _define_tpcb(database: Database) -> None:
@@ -82,17 +96,47 @@ CASES = {
         2_000_000,
         _define_events,
         lambda source, rows: _insert_events(source, rows, 1000),
-        is_mapped=True,
+        kind="mapping",
         least_ratio=0.75,
     ),
+    "relay": Case(
+        "one relog copies another's change log over TLS, beside copying its files",
+        5_000_000,
+        _define_events,
+        lambda source, rows: _insert_events(source, rows, 1000),
+        kind="relay",
+        least_rate=2_000_000,
+    ),
+    "follow": Case(
+        "100 followers of the listener at 2,000 changes a second, beside the pace of the writes",
+        60_000,
+        _define_events,
+        _insert_steadily,
+        kind="followers",
+        most_megabytes=150,
+    ),
+    "sysbench": Case(
+        "an oltp_write_only backlog from MariaDB to MariaDB, beside a replica",
+        400_000,
+        kind="replica",
+        least_ratio=2,
+    ),
+    "parallel": Case("the same, beside a replica with four threads", 400_000, kind="parallel"),
+    "binlog": Case(
+        "that backlog from the binlog to the change log, beside mariadb-binlog",
+        1_200_000,
+        kind="binlog",
+        least_rate=500_000,
+        most_megabytes=64,
+    ),
     "big": Case("one large transaction", 5_000_000, _define_events, _insert_at_once, most_megabytes=128),
-    "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, is_load=True),
+    "load": Case("the initial load of one table", 2_000_000, _define_events, _insert_at_once, kind="load"),
     "verify": Case(
         "verify of one table, beside a checksum query on each side",
         2_000_000,
         _define_events,
         _insert_at_once,
-        is_verify=True,
+        kind="verify",
         least_rate=300_000,
     ),
 }
