@@ -179,6 +179,25 @@ def test_a_table_with_unique_values_a_trigger_and_a_foreign_key(source, mysql_ta
 
 
 @pytest.mark.every_flavor
+@pytest.mark.parametrize("unique", ["note", "region, note(9)"])
+def test_unique_values_that_move_between_rows(unique, source, mysql_target, relog):
+    source.sql(ORDERS, add_orders(1, 50), "UPDATE orders SET region = 'EU'")
+    mysql_target.sql(
+        f"""CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total decimal(9, 2), note varchar(40),
+                UNIQUE ({unique}))"""
+    )
+    mirror(source, mysql_target, relog)
+    source.sql("UPDATE orders SET note = 'was ' || id", "UPDATE orders SET note = 'note ' || 51 - id")
+    relog.once()
+    assert assert_equal(source, mysql_target) == 50
+
+    mysql_target.sql("UPDATE orders SET id = id + 100 WHERE id < 20")
+    relog.run("refresh", "replica")
+    relog.once()
+    assert assert_equal(source, mysql_target) == 50
+
+
+@pytest.mark.every_flavor
 def test_drift_stops_and_is_repaired(source, mysql_target, relog):
     source.sql(ORDERS, add_orders(1, 3000))
     mirror(source, mysql_target, relog, chunk_rows=700)

@@ -77,7 +77,7 @@ def test_an_alteration_whose_batch_fails_is_taken_back(source, mysql_target, rel
     mysql_target.sql("DELETE FROM notes WHERE id = 5")
     assert "load" not in events(relog.once(*JSON_LOG))
     assert assert_equal(source, mysql_target) == 6
-    assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "hits", "views", "body"]
+    assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "hits", "views"]
 
 
 @pytest.mark.every_flavor

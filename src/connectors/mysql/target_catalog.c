@@ -180,13 +180,12 @@ typedef struct {
     bool is_unique, has_prefix;
 } IndexReading;
 
-/* Returns whether the index is unique and yet does not identify rows as the key does. */
-static bool bind_index(TargetTable *table, IndexReading reading)
+static void bind_index(TargetTable *table, IndexReading reading)
 {
     DialectTable *bound = table->bound;
     size_t key_width = table->spec.shape->key.count;
     if (!reading.is_unique)
-        return false;
+        return;
     bool within_key = reading.in_key == reading.width;
     reading.index.is_key = within_key && reading.in_key == key_width;
     bound->key_is_unique |= within_key;
@@ -195,7 +194,7 @@ static bool bind_index(TargetTable *table, IndexReading reading)
         ARRAY_PUSH(bound->other_unique, reading.index);
         table->traits.has_other_unique = true;
     }
-    return !reading.index.is_key || reading.has_prefix;
+    bound->clashes_otherwise |= !reading.index.is_key || reading.has_prefix;
 }
 
 static int shape_column(const TargetTable *table, const char *name)
@@ -206,7 +205,7 @@ static int shape_column(const TargetTable *table, const char *name)
     return -1;
 }
 
-static bool bind_indexes(MyTarget *target, TargetTable *table, bool *has_others, Error *err)
+static bool bind_indexes(MyTarget *target, TargetTable *table, Error *err)
 {
     enum { PLACE, NON_UNIQUE, COLUMN, PREFIX, MOST_PARTS = 32 };
     const Table *shape = table->spec.shape;
@@ -223,7 +222,7 @@ static bool bind_indexes(MyTarget *target, TargetTable *table, bool *has_others,
         int column = shape_column(table, row[COLUMN]);
         bool is_key = column >= 0 && table_is_key(shape, (size_t)column);
         if (text_equal(row[PLACE], "1") || !reading.index.parts) {
-            *has_others |= bind_index(table, reading);
+            bind_index(table, reading);
             reading =
                 (IndexReading){.index.parts = arena_zero(&table->arena, MOST_PARTS, sizeof(MyIndexPart)),
                                .is_unique = *row[NON_UNIQUE] == '0'};
@@ -236,7 +235,7 @@ static bool bind_indexes(MyTarget *target, TargetTable *table, bool *has_others,
         reading.in_key += is_key;
         reading.has_prefix |= row[PREFIX] != NULL;
     }
-    *has_others |= bind_index(table, reading);
+    bind_index(table, reading);
     mysql_free_result(result);
     return true;
 }
@@ -290,13 +289,13 @@ bool my_target_bind(Target *base, TargetTable *table, Error *err)
     bound->columns = arena_zero(&table->arena, width, sizeof *bound->columns);
     bound->inexact = arena_zero(&table->arena, width, sizeof *bound->inexact);
     bound->labels = arena_zero(&table->arena, width, sizeof *bound->labels);
-    bool needs_more = false, has_other_indexes = false;
+    bool needs_more = false;
     if (!my_target_require_not_captured(target, table->spec.shape, err) ||
         !require_innodb(target, table, err) || !bind_columns(target, table, &needs_more, err) ||
-        !bind_indexes(target, table, &has_other_indexes, err) || !bind_links(target, table, err))
+        !bind_indexes(target, table, err) || !bind_links(target, table, err))
         return false;
-    build_statements(table, bound->key_is_unique && !bound->key_is_inexact && !has_other_indexes &&
-                                !needs_more && !table->traits.has_triggers);
+    build_statements(table, bound->key_is_unique && !bound->key_is_inexact && !needs_more &&
+                                !table->traits.has_triggers);
     return true;
 }
 

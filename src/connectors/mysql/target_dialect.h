@@ -37,16 +37,16 @@ typedef struct {
 
 /* In the TargetTable's arena. */
 struct DialectTable {
-    MyColumn *columns;  /* the shape's, in its order */
-    bool *inexact;      /* for each: its = takes values for equal that the source tells apart */
-    Map *labels;        /* for each */
-    const char *insert; /* INSERT INTO ... VALUES */
-    const char
-        *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that could find another row than the key's */
+    MyColumn *columns;   /* the shape's, in its order */
+    bool *inexact;       /* for each: its = takes values for equal that the source tells apart */
+    Map *labels;         /* for each */
+    const char *insert;  /* INSERT INTO ... VALUES */
+    const char *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that is no way to update a row */
     ARRAY(MyUniqueIndex) other_unique;
     bool key_is_unique, key_is_inexact;
-    bool is_linked;   /* by a trigger or a foreign key */
-    bool fills_nulls; /* a column makes up a value for NULL */
+    bool clashes_otherwise; /* a new row can be a duplicate of one with another key */
+    bool is_linked;         /* by a trigger or a foreign key */
+    bool fills_nulls;       /* a column makes up a value for NULL */
 };
 
 static inline MyTarget *my_target(Target *target)
@@ -73,6 +73,7 @@ void my_add_cell(Buffer *sql, const TargetTable *table, size_t column, Cell cell
 /* That the row has the key of `row` or, without a key, all its values. */
 void my_add_match(Buffer *sql, const TargetTable *table, const Cell *row);
 /* The same for any of several rows: the start, each row, and then a closing bracket. */
+size_t my_longest_list(const TargetTable *table);
 void my_add_list_start(Buffer *sql, const TargetTable *table);
 void my_add_listed(Buffer *sql, const TargetTable *table, const Cell *row, bool is_first);
 /* Each adds " AND ...", or nothing. */

@@ -57,6 +57,12 @@ static bool lists_with_in(const TargetTable *table)
     return table->spec.shape->key.count == 1 && !table->bound->key_is_inexact;
 }
 
+/* The server tries each row against every branch of an OR, but searches an IN. */
+size_t my_longest_list(const TargetTable *table)
+{
+    return lists_with_in(table) ? 1000 : 64;
+}
+
 void my_add_list_start(Buffer *sql, const TargetTable *table)
 {
     if (lists_with_in(table))

@@ -77,13 +77,13 @@ static bool visit_rows(MySession *session, const TargetTable *table, Slice sql, 
 static void add_keys(const MyTarget *target, Buffer *sql, const TargetTable *table, RowScope scope,
                      size_t *next)
 {
-    enum { MOST_KEYS = 1000 };
     size_t first = *next;
     buffer_add_text(sql, " AND ");
     my_add_list_start(sql, table);
     do
         my_add_listed(sql, table, scope.keys[*next], *next == first);
-    while (++*next < scope.key_count && *next - first < MOST_KEYS && sql->size < target->packet_size / 2);
+    while (++*next < scope.key_count && *next - first < my_longest_list(table) &&
+           sql->size < target->packet_size / 2);
     buffer_add_byte(sql, ')');
 }
 

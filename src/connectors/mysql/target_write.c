@@ -7,7 +7,7 @@
 
 enum {
     PIECE_BYTES = 512 * 1024,
-    PIECE_ROWS = 1000, /* more keys in one condition can overwhelm the optimizer */
+    PIECE_ROWS = 1000,
     KEPT_BYTES = 4 * 1024 * 1024,
     FEW_ROWS = 4, /* not worth a second round trip */
 };
@@ -81,6 +81,7 @@ typedef struct {
     MyTarget *target;
     const TargetTable *table;
     Buffer *sql;
+    size_t listed_column; /* for evictions by list */
 } Writer;
 
 /* The text of a packet: `start`, `row` for each row, and `end`. Either of those two may be NULL. */
@@ -90,17 +91,23 @@ typedef struct {
     void (*end)(Writer *writer);
 } Form;
 
+static void add_listed(Writer *writer, RowChange change, bool is_first)
+{
+    my_add_listed(writer->sql, writer->table, change.old, is_first);
+}
+
 /* `counts` is NULL, or has a place for each row of a form that makes a statement of each. */
 static bool write_rows(Writer *writer, Form form, RowSet set, uint64_t *counts, uint64_t *total, Error *err)
 {
     Buffer *sql = writer->sql;
     /* The margin is for the end of the statement. */
     size_t room = MIN(PIECE_BYTES, writer->target->packet_size / 2);
+    size_t most_rows = form.row == add_listed ? my_longest_list(writer->table) : PIECE_ROWS;
     for (size_t next = 0; next < set.count;) {
         size_t first = next;
         if (form.start)
             form.start(writer);
-        for (; next < set.count && next - first < PIECE_ROWS && (next == first || sql->size < room); next++) {
+        for (; next < set.count && next - first < most_rows && (next == first || sql->size < room); next++) {
             size_t before = sql->size;
             form.row(writer, set.rows[next], next == first);
             if (next > first && sql->size > room) {
@@ -151,11 +158,6 @@ static void start_delete(Writer *writer)
 {
     buffer_format(writer->sql, "DELETE FROM %s WHERE ", writer->table->name);
     my_add_list_start(writer->sql, writer->table);
-}
-
-static void add_listed(Writer *writer, RowChange change, bool is_first)
-{
-    my_add_listed(writer->sql, writer->table, change.old, is_first);
 }
 
 static void end_list(Writer *writer)
@@ -237,6 +239,24 @@ static void add_eviction(Writer *writer, RowChange change, bool is_first)
     my_add_unmarked(writer->sql, table, table->marks_id);
 }
 
+static void start_eviction_list(Writer *writer)
+{
+    buffer_format(writer->sql, "DELETE FROM %s WHERE %s IN (", writer->table->name,
+                  writer->table->bound->columns[writer->listed_column].quoted);
+}
+
+static void add_unique_value(Writer *writer, RowChange change, bool is_first)
+{
+    buffer_add_text(writer->sql, is_first ? "" : ",");
+    my_add_cell(writer->sql, writer->table, writer->listed_column, change.row[writer->listed_column]);
+}
+
+static void end_eviction_list(Writer *writer)
+{
+    end_list(writer);
+    my_add_unmarked(writer->sql, writer->table, writer->table->marks_id);
+}
+
 static void start_marks(Writer *writer)
 {
     buffer_add_text(writer->sql, "INSERT INTO ");
@@ -270,29 +290,44 @@ static bool insert(Writer *writer, RowSet set, uint64_t *affected, Error *err)
            (present > 0 || write_rows(writer, inserts, set, NULL, affected, err));
 }
 
-/* ON DUPLICATE KEY UPDATE is the fastest way to update, but does not tell whether each row was there. */
+/* ON DUPLICATE KEY UPDATE is the fastest way to update, but does not tell whether each row was there. Once
+ * that is known, another unique index cannot lead it to a wrong row either: it would give that row a key in
+ * use. */
+static bool can_replace_all(Writer *writer, RowSet set, bool *can, Error *err)
+{
+    uint64_t present = 0;
+    *can = writer->table->bound->replace && set.count > FEW_ROWS;
+    for (size_t i = 0; *can && i < set.count; i++)
+        *can = cells_complete(set.rows[i].row, writer->table->spec.shape->columns.count);
+    if (*can && !write_rows(writer, counting, set, NULL, &present, err))
+        return false;
+    *can = present == set.count;
+    return true;
+}
+
+static bool replace(Writer *writer, RowSet set, uint64_t *affected, Error *err)
+{
+    uint64_t ignored = 0;
+    *affected = set.count;
+    return write_rows(writer, replacements, set, NULL, &ignored, err);
+}
+
 static bool update(Writer *writer, RowSet set, uint64_t *affected, Error *err)
 {
-    bool as_set = writer->table->bound->replace && set.count > FEW_ROWS;
-    for (size_t i = 0; as_set && i < set.count; i++)
-        as_set = cells_complete(set.rows[i].row, writer->table->spec.shape->columns.count);
-    uint64_t present = 0, ignored = 0;
-    if (as_set && !write_rows(writer, counting, set, NULL, &present, err))
-        return false;
-    if (present != set.count)
-        return write_rows(writer, updates, set, NULL, affected, err);
-    *affected = present;
-    return write_rows(writer, replacements, set, NULL, &ignored, err);
+    bool as_set = false;
+    return can_replace_all(writer, set, &as_set, err) &&
+           (as_set ? replace(writer, set, affected, err)
+                   : write_rows(writer, updates, set, NULL, affected, err));
 }
 
 /* The updates come first, so that they free unique values for the inserts. */
 static bool upsert(Writer *writer, RowSet set, uint64_t *affected, Error *err)
 {
-    if (writer->table->bound->replace) {
-        uint64_t ignored = 0;
-        *affected = set.count;
-        return write_rows(writer, replacements, set, NULL, &ignored, err);
-    }
+    bool as_set = writer->table->bound->replace && !writer->table->bound->clashes_otherwise;
+    if (!as_set && !can_replace_all(writer, set, &as_set, err))
+        return false;
+    if (as_set)
+        return replace(writer, set, affected, err);
     uint64_t *found = mem_zero(set.count, sizeof *found);
     RowChange *missing = mem_zero(set.count, sizeof *missing);
     RowSet rest = {ROWS_INSERT, missing, 0};
@@ -304,6 +339,27 @@ static bool upsert(Writer *writer, RowSet set, uint64_t *affected, Error *err)
     free(found);
     free(missing);
     return ok;
+}
+
+/* In a refresh the set's own rows are marked already, so whatever else has one of their unique values goes.
+ */
+static bool evict(Writer *writer, RowSet set, uint64_t *affected, Error *err)
+{
+    const DialectTable *bound = writer->table->bound;
+    bool by_list = writer->table->marks_id;
+    for (size_t i = 0; i < set.count; i++)
+        by_list &= set.rows[i].old == set.rows[i].row;
+    for (size_t i = 0; i < bound->other_unique.count; i++)
+        by_list &= bound->other_unique.items[i].count == 1 && !bound->other_unique.items[i].parts[0].prefix;
+    if (!by_list)
+        return write_rows(writer, (Form){.row = add_eviction}, set, NULL, affected, err);
+    for (size_t i = 0; i < bound->other_unique.count; i++) {
+        writer->listed_column = bound->other_unique.items[i].parts[0].column;
+        if (!write_rows(writer, (Form){start_eviction_list, add_unique_value, end_eviction_list}, set, NULL,
+                        affected, err))
+            return false;
+    }
+    return true;
 }
 
 static bool displace(Writer *writer, RowSet set, uint64_t *affected, Error *err)
@@ -334,7 +390,7 @@ static bool write_set(Writer *writer, RowSet set, uint64_t *affected, Error *err
     case ROWS_DISPLACE:
         return displace(writer, set, affected, err);
     case ROWS_EVICT:
-        return write_rows(writer, (Form){.row = add_eviction}, set, NULL, affected, err);
+        return evict(writer, set, affected, err);
     default:
         return write_rows(writer, (Form){start_marks, add_mark, NULL}, set, NULL, affected, err);
     }
@@ -372,7 +428,7 @@ bool my_target_apply(Target *base, TargetTable *table, RowSet set, uint64_t *aff
     MyTarget *target = my_target(base);
     my_target_note_written(target, table);
     if (require_no_filled_null(table, set, err) &&
-        write_set(&(Writer){target, table, &target->sql}, set, affected, err))
+        write_set(&(Writer){target, table, &target->sql, 0}, set, affected, err))
         return true;
     unsigned code = mysql_errno(target->batch.conn);
     /* A comparison with text that the column's character set lacks. */
