@@ -12,7 +12,7 @@ TOUCH = "UPDATE notes SET id = id WHERE id = (SELECT min(id) FROM notes)"
 
 WITHOUT_REFRESH = [
     "ALTER TABLE notes ADD tag text NOT NULL DEFAULT E'it''s \\\\ é'",
-    "ALTER TABLE notes ADD price numeric(6, 2) DEFAULT 1.5, ADD seen timestamptz DEFAULT '2020-01-01 00:00+02'",
+    "ALTER TABLE notes ADD price numeric(6, 2) DEFAULT 1.5, ADD at timestamptz DEFAULT '2020-01-01 0:0+2'",
     "ALTER TABLE notes RENAME views TO hits",
     "ALTER TABLE notes RENAME body TO spare; ALTER TABLE notes RENAME tag TO body",
     "ALTER TABLE notes ALTER title TYPE text",
@@ -26,6 +26,7 @@ WITH_REFRESH = [
     "ALTER TABLE notes ADD code serial",
     "UPDATE notes SET title = id; ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (title)",
     "ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD other serial PRIMARY KEY",
+    "UPDATE notes SET title = repeat('long', 300)",
 ]
 
 
@@ -117,7 +118,8 @@ def test_kills_among_changes_of_rows_and_columns(request, rng, source, private_m
             source.sql(
                 f"""UPDATE notes SET {column} = {column} + 1 WHERE id % 7 = {rng.randrange(7)};
                     INSERT INTO heap SELECT generate_series(1, 50);
-                    ALTER TABLE notes RENAME {column} TO {name}; ALTER TABLE notes ADD {column} int DEFAULT {turn};
+                    ALTER TABLE notes RENAME {column} TO {name};
+                    ALTER TABLE notes ADD {column} int DEFAULT {turn};
                     UPDATE notes SET id = -id WHERE id % 97 = {rng.randrange(97)}""",
                 f"ALTER TABLE notes DROP {column}; DELETE FROM heap WHERE id = {rng.randrange(50)}",
             )

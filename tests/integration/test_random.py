@@ -227,12 +227,13 @@ def commit(source, transaction):
     source.sql(transaction)
 
 
-def test_rows_definitions_refreshes_and_kills(request, rng, source, postgres, sqlite, relog):
+def test_rows_definitions_refreshes_and_kills(request, rng, source, postgres, sqlite, mysql_target, relog):
     application = Application(rng)
     for transaction in application.set_up():
         commit(source, transaction)
     relog.configure(source.url, postgres.url, chunk_rows=10)
     relog.subscribe("second", sqlite.url)
+    relog.subscribe("third", mysql_target.url)
     relog.once()
     for _ in range(request.config.getoption("rounds")):
         process = None
@@ -240,7 +241,7 @@ def test_rows_definitions_refreshes_and_kills(request, rng, source, postgres, sq
             commit(source, application.transaction())
             chance = rng.random()
             if chance < 0.05:
-                relog.run("refresh", rng.choice(["replica", "second"]))
+                relog.run("refresh", rng.choice(["replica", "second", "third"]))
             elif chance < 0.2 and process:
                 process = process.kill()
             elif chance < 0.3 and not process:
@@ -253,4 +254,5 @@ def test_rows_definitions_refreshes_and_kills(request, rng, source, postgres, sq
         relog.once()
         assert_equal(source, postgres)
         assert_equal(source, sqlite)
+        assert_equal(source, mysql_target)
     relog.run("fsck")

@@ -218,8 +218,10 @@ static void add_bytes(Buffer *sql, Slice canonical)
 /* A number in quotes would be compared as a double. */
 static bool add_number(Buffer *sql, const MyColumn *column, const Column *source, Slice text)
 {
-    if (source->type == TYPE_BOOLEAN)
-        text = slice_of(slice_equal(text, slice_of("t")) ? "1" : "0");
+    if (source->type == TYPE_BOOLEAN) {
+        buffer_add_byte(sql, slice_equal(text, slice_of("t")) ? '1' : '0');
+        return true;
+    }
     if (column->kind == MY_KIND_FLOAT || column->kind == MY_KIND_DOUBLE)
         return add_float(sql, text, column->kind == MY_KIND_FLOAT);
     if (column->kind == MY_KIND_BIT && source->type == TYPE_OTHER && consists_of(text, "01"))

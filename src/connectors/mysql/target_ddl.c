@@ -176,6 +176,16 @@ static const MyColumn *read_column(Ddl *ddl, const char *name, Error *err)
     return column;
 }
 
+static bool is_unbounded(const MyColumn *column)
+{
+    return strstr(column->data_type, "text") || strstr(column->data_type, "blob");
+}
+
+static bool is_varying(const MyColumn *column)
+{
+    return strncmp(column->data_type, "var", 3) == 0;
+}
+
 static bool add_empty_column(Ddl *ddl, const Column *column, bool compact, Error *err)
 {
     start_alter(ddl, "ADD COLUMN", column->name);
@@ -197,9 +207,9 @@ static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inex
         *inexact = true; /* the refresh names a row, or applies `on_bad_value` */
         return true;
     }
-    bool by_update = !ddl->target->aside.is_mariadb &&
-                     (strstr(stored->data_type, "text") || strstr(stored->data_type, "blob") ||
-                      stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
+    bool by_update =
+        !ddl->target->aside.is_mariadb &&
+        (is_unbounded(stored) || stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
     if (by_update) { /* MySQL allows these types no plain default */
         start(ddl, "UPDATE");
         buffer_format(&ddl->sql, "SET %s = ", stored->quoted);
@@ -329,34 +339,6 @@ static bool delete_rows(Ddl *ddl, Error *err)
     return run(ddl, "", err);
 }
 
-/* The log does not say how the source converted its values. Where the server cannot, a refresh brings them.
- */
-static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
-{
-    const Column *column = alteration->column;
-    if (modify(ddl, column, err))
-        return true;
-    if (!was_refused(ddl, err))
-        return false;
-    *inexact = true;
-    if (was_in_key(ddl, column->name))
-        return rows_will_be_replaced(ddl->spec)
-                   ? delete_rows(ddl, err) && modify(ddl, column, err)
-                   : error_remedy(err, "Give this key column its new type in the target yourself");
-    if (!allow_null(ddl, column->name, err))
-        return false;
-    if (!rows_will_be_replaced(ddl->spec)) {
-        Column empty = *column;
-        empty.fill = ABSENT_CELL;
-        return rename_column(ddl, column->name, alteration->new_name, err) &&
-               add_column(ddl, &empty, inexact, err);
-    }
-    start(ddl, "UPDATE");
-    buffer_add_text(&ddl->sql, "SET ");
-    my_add_name(&ddl->sql, column->name);
-    return run(ddl, " = NULL", err) && modify(ddl, column, err);
-}
-
 typedef struct {
     bool has_primary, has_stand_in;
     bool primary_is_own; /* the user's, and not the source's, so it stays */
@@ -390,56 +372,134 @@ static bool read_key(Ddl *ddl, PresentKey *key, Error *err)
     return true;
 }
 
-/* A column of unbounded text cannot be in a key. */
-static bool bound_key_columns(Ddl *ddl, Error *err)
+/* A key may have no column of unbounded text, and only so many bytes. `all` is for the second. */
+static bool bound_key_columns(Ddl *ddl, bool all, Error *err)
 {
     for (size_t i = 0; i < ddl->shape->key.count; i++) {
         const Column *column = &ddl->shape->columns.items[ddl->shape->key.items[i]];
         const MyColumn *stored = read_column(ddl, column->name, err);
+        if (!stored)
+            return false;
         Definition definition;
-        if (!stored || ((strstr(stored->data_type, "text") || strstr(stored->data_type, "blob")) &&
-                        !(read_definition(ddl, column->name, &definition, err) &&
-                          modify_as(ddl, column, definition, true, err))))
+        if ((is_unbounded(stored) || (all && is_varying(stored))) &&
+            !(read_definition(ddl, column->name, &definition, err) &&
+              modify_as(ddl, column, definition, true, err)))
             return false;
     }
     return true;
 }
 
-/* Drops the old key and adds `kind` in one statement. */
-static bool replace_key(Ddl *ddl, PresentKey key, const char *kind, Error *err)
+/* Gives a column that has left the key the room that it lacked there, unless another index is in the way. */
+static bool unbound_old_key_columns(Ddl *ddl, Error *err)
 {
+    for (size_t i = 0; i < ddl->shape->columns.count; i++) {
+        const Column *column = &ddl->shape->columns.items[i];
+        if (table_is_key(ddl->shape, i) || !was_in_key(ddl, column->name))
+            continue;
+        const MyColumn *stored = read_column(ddl, column->name, err);
+        if (!stored)
+            return false;
+        if (is_varying(stored) && (column->precision < 0 || column->precision > stored->length) &&
+            !modify(ddl, column, err) && !was_refused(ddl, err))
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether there is anything to drop. Each clause ends in a comma. */
+static bool start_dropping_key(Ddl *ddl, PresentKey key)
+{
+    bool drops_primary = key.has_primary && !key.primary_is_own;
     start(ddl, "ALTER TABLE");
-    size_t bare = ddl->sql.size;
-    if (key.has_primary && !key.primary_is_own)
-        buffer_add_text(&ddl->sql, "DROP PRIMARY KEY,");
-    if (key.has_stand_in)
-        buffer_add_text(&ddl->sql, "DROP INDEX " STAND_IN ",");
-    if (!ddl->shape->key.count)
-        return ddl->sql.size == bare || (ddl->sql.size--, run(ddl, "", err));
-    buffer_format(&ddl->sql, "ADD %s ", kind);
-    add_key_columns(ddl);
+    buffer_add_text(&ddl->sql, drops_primary ? "DROP PRIMARY KEY," : "");
+    buffer_add_text(&ddl->sql, key.has_stand_in ? "DROP INDEX " STAND_IN "," : "");
+    return drops_primary || key.has_stand_in;
+}
+
+static bool drop_key(Ddl *ddl, Error *err)
+{
+    PresentKey key;
+    if (!read_key(ddl, &key, err))
+        return false;
+    if (!start_dropping_key(ddl, key))
+        return true;
+    ddl->sql.size--;
     return run(ddl, "", err);
 }
 
-static bool change_key(Ddl *ddl, bool *inexact, Error *err)
+/* Taking this back leaves no key, until the alteration is repeated. */
+static bool replace_key_once(Ddl *ddl, PresentKey key, bool as_primary, Error *err)
+{
+    start_dropping_key(ddl, key);
+    buffer_add_text(&ddl->sql, as_primary ? "ADD PRIMARY KEY " : "ADD UNIQUE " STAND_IN " ");
+    add_key_columns(ddl);
+    return run_with_undo(ddl, as_primary ? UNDO_ADD_PRIMARY_KEY : UNDO_ADD_INDEX, as_primary ? "" : STAND_IN,
+                         "", err);
+}
+
+static bool replace_key(Ddl *ddl, PresentKey key, bool as_primary, Error *err)
+{
+    return replace_key_once(ddl, key, as_primary, err) ||
+           (ddl->code == ER_TOO_LONG_KEY && bound_key_columns(ddl, true, err) &&
+            replace_key_once(ddl, key, as_primary, err));
+}
+
+static bool set_key(Ddl *ddl, bool *inexact, Error *err)
 {
     PresentKey key;
-    if (!read_key(ddl, &key, err) || !bound_key_columns(ddl, err))
+    if (!read_key(ddl, &key, err) || !bound_key_columns(ddl, false, err))
         return false;
-    if (key.primary_is_new || (!key.primary_is_own && replace_key(ddl, key, "PRIMARY KEY", err)))
+    if (key.primary_is_new || (!key.primary_is_own && replace_key(ddl, key, true, err)))
         return true;
     if (!key.primary_is_own && !was_refused(ddl, err))
         return false;
     *inexact = *inexact || !key.primary_is_own;
-    if (replace_key(ddl, key, "UNIQUE " STAND_IN, err))
+    if (replace_key(ddl, key, false, err))
         return true;
     if (ddl->code != ER_DUP_ENTRY)
         return false;
     if (rows_will_be_replaced(ddl->spec))
-        return delete_rows(ddl, err) &&
-               replace_key(ddl, key, key.primary_is_own ? "UNIQUE " STAND_IN : "PRIMARY KEY", err);
+        return delete_rows(ddl, err) && replace_key(ddl, key, !key.primary_is_own, err);
     return error_remedy(err,
                         "The target's rows do not fit the new key: empty the table, then `relog refresh` it");
+}
+
+static bool change_key(Ddl *ddl, bool *inexact, Error *err)
+{
+    return (ddl->shape->key.count ? set_key(ddl, inexact, err) : drop_key(ddl, err)) &&
+           unbound_old_key_columns(ddl, err);
+}
+
+/* The log does not say how the source converted its values. Where the server cannot, a refresh brings them.
+ */
+static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
+{
+    const Column *column = alteration->column;
+    bool in_key = was_in_key(ddl, column->name), key_stays = table_same_key(ddl->spec->previous, ddl->shape);
+    /* The old key may not suit the new type. */
+    if (in_key && !key_stays && !drop_key(ddl, err))
+        return false;
+    if (modify(ddl, column, err))
+        return true;
+    if (!was_refused(ddl, err))
+        return false;
+    *inexact = true;
+    if (in_key && key_stays)
+        return rows_will_be_replaced(ddl->spec)
+                   ? delete_rows(ddl, err) && modify(ddl, column, err)
+                   : error_remedy(err, "Give this key column its new type in the target yourself");
+    if (!allow_null(ddl, column->name, err))
+        return false;
+    if (!rows_will_be_replaced(ddl->spec)) {
+        Column empty = *column;
+        empty.fill = ABSENT_CELL;
+        return rename_column(ddl, column->name, alteration->new_name, err) &&
+               add_column(ddl, &empty, inexact, err);
+    }
+    start(ddl, "UPDATE");
+    buffer_add_text(&ddl->sql, "SET ");
+    my_add_name(&ddl->sql, column->name);
+    return run(ddl, " = NULL", err) && modify(ddl, column, err);
 }
 
 static bool alter(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)

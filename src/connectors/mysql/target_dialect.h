@@ -108,12 +108,18 @@ bool my_target_alter(Target *base, const TableSpec *spec, const Alteration *alte
                      Error *err);
 
 /* target_pending.c: what stands in for transactional DDL. */
-typedef enum { UNDO_RENAME_TABLE, UNDO_RENAME_COLUMN, UNDO_ADD_COLUMN } MyUndoKind;
+typedef enum {
+    UNDO_RENAME_TABLE,
+    UNDO_RENAME_COLUMN,
+    UNDO_ADD_COLUMN,
+    UNDO_ADD_PRIMARY_KEY,
+    UNDO_ADD_INDEX
+} MyUndoKind;
 
 typedef struct {
     MyUndoKind kind;
     const char *database, *table; /* as they are after the alteration */
-    const char *name;             /* the column's, likewise; for a table, its old database */
+    const char *name;             /* the column's or index's, likewise; for a table, its old database */
     const char *old_name;
 } MyUndo;
 

@@ -1,9 +1,10 @@
 /* DDL commits by itself, while the shape that a table is known to have commits with the batch. The table
  * relog_pending keeps the two in step, whenever relog is killed.
  *
- * A rename or a new column is recorded there first, at once, and the batch deletes the record. One that is
- * found later belongs to a batch that never committed, and is taken back. Other alterations can be repeated.
- * The other way round, the batch records which marks are no longer needed, and they are dropped after it. */
+ * A rename, a new column or a new key is recorded there first, at once, and the batch deletes the record. One
+ * that is found later belongs to a batch that never committed, and is taken back. Other alterations can be
+ * repeated. The other way round, the batch records which marks are no longer needed, and they are dropped
+ * after it. */
 #include "connectors/mysql/target_dialect.h"
 
 #include <inttypes.h>
@@ -13,7 +14,9 @@
 
 static const char *const kind_names[] = {[UNDO_RENAME_TABLE] = "table renamed",
                                          [UNDO_RENAME_COLUMN] = "column renamed",
-                                         [UNDO_ADD_COLUMN] = "column added"};
+                                         [UNDO_ADD_COLUMN] = "column added",
+                                         [UNDO_ADD_PRIMARY_KEY] = "primary key added",
+                                         [UNDO_ADD_INDEX] = "index added"};
 
 /* The server goes on with a statement whose client has died, and keeps this lock until it is done. */
 static bool lock(MyTarget *target, Error *err)
@@ -123,8 +126,11 @@ static void add_statement(Buffer *sql, MYSQL_ROW row)
         my_add_name(sql, row[NAME]);
         buffer_add_text(sql, " TO ");
         my_add_name(sql, row[OLD_NAME]);
+    } else if (text_equal(row[KIND], kind_names[UNDO_ADD_PRIMARY_KEY])) {
+        buffer_add_text(sql, " DROP PRIMARY KEY");
     } else {
-        buffer_add_text(sql, " DROP COLUMN ");
+        buffer_add_text(sql,
+                        text_equal(row[KIND], kind_names[UNDO_ADD_INDEX]) ? " DROP INDEX " : " DROP COLUMN ");
         my_add_name(sql, row[NAME]);
     }
 }
@@ -136,9 +142,10 @@ static bool settle(MyTarget *target, MYSQL_ROW row, Error *err)
     add_statement(&sql, row);
     bool ok = my_define(target, buffer_slice(&sql), &code, err);
     buffer_free(&sql);
-    /* The new name is missing if the alteration never happened, or has been taken back already. */
+    /* The new name is missing if the alteration never happened, or has been taken back already. A key
+     * that an AUTO_INCREMENT column needs can stay. */
     if (!ok && code != ER_NO_SUCH_TABLE && code != ER_BAD_FIELD_ERROR && code != ER_CANT_DROP_FIELD_OR_KEY &&
-        code != ER_BAD_DB_ERROR)
+        code != ER_BAD_DB_ERROR && code != ER_WRONG_AUTO_KEY)
         return error_context(err, "cannot finish what table relog_pending records");
     return delete_record(target, strtoull(row[ID], NULL, 10), err);
 }
