@@ -5,6 +5,9 @@
 
 /* A larger block is one huge row, which compressing would hold in memory once more. */
 enum { LARGEST_COMPRESSED = 16 * 1024 * 1024 };
+/* Data that hardly shrinks, such as random digits, is also the slowest to compress. So after such a block LZ4
+ * is told to search less for a while. */
+enum { HASTE = 24, HASTY_BLOCKS = 32 };
 enum { KNOWN_FLAGS = 2 * BLOCK_HAS_STATE - 1, HEADER_WORDS = BLOCK_HEADER_SIZE / 8 };
 
 uint64_t block_salt(uint64_t log_id, uint64_t file_number)
@@ -28,7 +31,7 @@ static void encode_header(const BlockFile *file, const Block *block, char *out)
     memcpy(out, words, sizeof words);
 }
 
-Slice block_compress(Block *block, Slice records, Buffer *scratch)
+Slice block_compress(Block *block, Slice records, bool hastily, Buffer *scratch)
 {
     block->flags &= ~(uint64_t)BLOCK_COMPRESSED;
     block->stored_size = block->raw_size = records.size;
@@ -36,7 +39,7 @@ Slice block_compress(Block *block, Slice records, Buffer *scratch)
         return records;
     int bound = LZ4_compressBound((int)records.size);
     char *payload = buffer_reserve(scratch, (size_t)bound);
-    int compressed = LZ4_compress_default(records.data, payload, (int)records.size, bound);
+    int compressed = LZ4_compress_fast(records.data, payload, (int)records.size, bound, hastily ? HASTE : 1);
     if (compressed <= 0 || (size_t)compressed >= records.size)
         return records;
     block->flags |= BLOCK_COMPRESSED;
@@ -55,7 +58,12 @@ bool block_write_stored(BlockFile *file, Block *block, Slice stored, Error *err)
 
 bool block_write(BlockFile *file, Block *block, Slice records, Error *err)
 {
-    bool ok = block_write_stored(file, block, block_compress(block, records, &file->stored), err);
+    bool ok = block_write_stored(file, block,
+                                 block_compress(block, records, file->hasty_blocks > 0, &file->stored), err);
+    if (file->hasty_blocks > 0)
+        file->hasty_blocks--;
+    else if (records.size >= BLOCK_TARGET_SIZE && block->stored_size > records.size / 2)
+        file->hasty_blocks = HASTY_BLOCKS;
     buffer_reset(&file->stored, BLOCK_BUFFER_KEPT);
     return ok;
 }

@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
     File file;
     uint64_t salt;
-    Buffer stored; /* scratch */
+    Buffer stored;         /* scratch */
+    unsigned hasty_blocks; /* still to be written */
 } BlockFile;
 
 static inline uint64_t block_end(const Block *block)
@@ -50,7 +51,7 @@ uint64_t block_salt(uint64_t log_id, uint64_t file_number);
 
 /* These set and use the block's sizes and BLOCK_COMPRESSED. The results borrow from the input or `scratch`.
  */
-Slice block_compress(Block *block, Slice records, Buffer *scratch);
+Slice block_compress(Block *block, Slice records, bool hastily, Buffer *scratch);
 bool block_expand(const Block *block, Slice stored, Buffer *scratch, Slice *records);
 uint32_t block_unknown_flags(const Block *block);
 

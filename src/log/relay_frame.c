@@ -54,7 +54,7 @@ void frame_add_block(const Block *block, Slice stored, Buffer *out)
 
 void frame_add_records(Block block, Slice records, Buffer *scratch, Buffer *out)
 {
-    Slice stored = block_compress(&block, records, scratch);
+    Slice stored = block_compress(&block, records, false, scratch);
     frame_add_block(&block, stored, out);
     buffer_reset(scratch, BLOCK_BUFFER_KEPT);
 }

@@ -1,6 +1,6 @@
 #include "connectors/mysql/source/event.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 enum { FLAG_IGNORABLE = 0x80, SIZE_OFFSET = 9, LARGEST_EXPANSION = 1 << 30 };
@@ -125,14 +125,16 @@ bool event_read_start(Event event, TransactionStart *start)
 
 bool event_expand(Decoder *in, Buffer *out)
 {
-    uLongf size = take_big(in, take_little(in, 1) & 7);
+    uint64_t size = take_big(in, take_little(in, 1) & 7);
     Slice packed = take_rest(in);
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     out->size = 0;
-    if (size > LARGEST_EXPANSION || uncompress((Bytef *)buffer_reserve(out, size), &size,
-                                               (const Bytef *)packed.data, packed.size) != Z_OK)
-        return false;
-    out->size = size;
-    return true;
+    bool ok = decompressor && size <= LARGEST_EXPANSION &&
+              libdeflate_zlib_decompress(decompressor, packed.data, packed.size, buffer_reserve(out, size),
+                                         size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    out->size = ok ? size : 0;
+    return ok;
 }
 
 /* The variables that are needed come first, and one of an unknown size ends the reading. */

@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 enum { MOST_RELATIONS = 20000 };
 
@@ -248,7 +248,7 @@ static bool strip_checksum(Source *self, Slice *bytes, Error *err)
         return true;
     bytes->size -= EVENT_CHECKSUM_SIZE;
     Decoder stored = decoder_of((Slice){bytes->data + bytes->size, EVENT_CHECKSUM_SIZE});
-    return take_little(&stored, EVENT_CHECKSUM_SIZE) == crc32_z(0, (const Bytef *)bytes->data, bytes->size) ||
+    return take_little(&stored, EVENT_CHECKSUM_SIZE) == libdeflate_crc32(0, bytes->data, bytes->size) ||
            error_set(err, ERROR_TRANSIENT,
                      "the event after offset %" PRIu64 " of binlog file %" PRIu64 " has a wrong checksum",
                      self->place.offset, self->place.file);

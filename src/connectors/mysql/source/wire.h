@@ -8,9 +8,9 @@ static inline uint64_t take_little(Decoder *in, size_t size)
 {
     Slice bytes = decode_raw(in, size);
     uint64_t number = 0;
-    for (size_t i = bytes.size; i-- > 0;)
-        number = number << 8 | (unsigned char)bytes.data[i];
-    return number;
+    if (bytes.size == size && size <= sizeof number)
+        memcpy(&number, bytes.data, size);
+    return le64toh(number);
 }
 
 static inline uint64_t take_big(Decoder *in, size_t size)
