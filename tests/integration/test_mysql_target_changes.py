@@ -71,13 +71,13 @@ def test_an_alteration_whose_batch_fails_is_taken_back(source, mysql_target, rel
             ALTER TABLE notes RENAME views TO hits; ALTER TABLE notes RENAME body TO views;
             INSERT INTO notes VALUES (5, 1, 'five')""",
     )
-    assert "already has a row with that key" in relog.once(expect=1).stderr
+    assert "cannot insert row (id=5)" in relog.once(expect=1).stderr
     assert (mysql_target.count("notes"), mysql_target.count("orders")) == (5, 0)
 
     mysql_target.sql("DELETE FROM notes WHERE id = 5")
     assert "load" not in events(relog.once(*JSON_LOG))
     assert assert_equal(source, mysql_target) == 6
-    assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "hits", "views", "body"]
+    assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "hits", "views"]
 
 
 @pytest.mark.every_flavor

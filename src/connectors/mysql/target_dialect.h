@@ -10,10 +10,10 @@
 typedef struct {
     Target base;
     MySession batch, aside;
-    char *own_key;   /* SQL: the subscription and stream, for VALUES */
-    char *of_key;    /* SQL: the condition for their rows in relog's tables */
-    char *lock_name; /* SQL */
-    char *stream;
+    char *own_key;      /* SQL: the subscription and stream, for VALUES */
+    char *of_key;       /* SQL: the condition for their rows in relog's tables */
+    char *lock_name;    /* SQL */
+    char *own_source;   /* the source's database if the stream is captured from this very server, or NULL */
     bool lowers_names;  /* of tables and databases */
     size_t packet_size; /* the longest statement that the server takes */
     Buffer sql;
@@ -37,16 +37,16 @@ typedef struct {
 
 /* In the TargetTable's arena. */
 struct DialectTable {
-    MyColumn *columns;  /* the shape's, in its order */
-    bool *inexact;      /* for each: its = takes values for equal that the source tells apart */
-    Map *labels;        /* for each */
-    const char *insert; /* INSERT INTO ... VALUES */
-    const char
-        *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that could find another row than the key's */
+    MyColumn *columns;   /* the shape's, in its order */
+    bool *inexact;       /* for each: its = takes values for equal that the source tells apart */
+    Map *labels;         /* for each */
+    const char *insert;  /* INSERT INTO ... VALUES */
+    const char *replace; /* ON DUPLICATE KEY UPDATE ..., or NULL if that is no way to update a row */
     ARRAY(MyUniqueIndex) other_unique;
     bool key_is_unique, key_is_inexact;
-    bool is_linked;   /* by a trigger or a foreign key */
-    bool fills_nulls; /* a column makes up a value for NULL */
+    bool clashes_otherwise; /* a new row can be a duplicate of one with another key */
+    bool is_linked;         /* by a trigger or a foreign key */
+    bool fills_nulls;       /* a column makes up a value for NULL */
 };
 
 static inline MyTarget *my_target(Target *target)
@@ -73,6 +73,7 @@ void my_add_cell(Buffer *sql, const TargetTable *table, size_t column, Cell cell
 /* That the row has the key of `row` or, without a key, all its values. */
 void my_add_match(Buffer *sql, const TargetTable *table, const Cell *row);
 /* The same for any of several rows: the start, each row, and then a closing bracket. */
+size_t my_longest_list(const TargetTable *table);
 void my_add_list_start(Buffer *sql, const TargetTable *table);
 void my_add_listed(Buffer *sql, const TargetTable *table, const Cell *row, bool is_first);
 /* Each adds " AND ...", or nothing. */
@@ -127,6 +128,9 @@ bool my_pending_after_commit(MyTarget *target, Error *err);
 bool my_pending_recover(MyTarget *target, Error *err);
 
 /* target_check.c */
+/* Sets `own_source`. */
+bool my_target_recognize_source(MyTarget *target, const char *stream, Error *err);
+bool my_target_require_not_captured(const MyTarget *target, const Table *shape, Error *err);
 bool my_target_check_server(MyTarget *target, Error *err);
 bool my_target_check_table(Target *base, const TableSpec *spec, const TargetTable *table, bool first_load,
                            Findings *findings, Error *err);
