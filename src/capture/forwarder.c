@@ -101,6 +101,7 @@ static bool pass_on(Forwarder *self, Error *err)
 {
     bool was_refused = *self->warning;
     *self->warning = '\0';
+    self->retry_at = clock_steady() + RETRY_INTERVAL;
     if (self->settings->connector->forward(self->source,
                                            (RefreshRequests){self->sent.items, self->sent.count}, err))
         return true;
@@ -110,7 +111,6 @@ static bool pass_on(Forwarder *self, Error *err)
     if (!was_refused)
         message_error(LEVEL_WARNING, self->who, "refresh", err);
     snprintf(self->warning, sizeof self->warning, "%.600s. %.400s", err->message, err->remedy);
-    self->retry_at = clock_steady() + RETRY_INTERVAL;
     return true;
 }
 
@@ -123,6 +123,8 @@ bool forwarder_step(Forwarder *forwarder, Error *err)
         return false;
     forget_ended(forwarder);
     changed = hold_back(forwarder) || changed;
-    bool retries = *forwarder->warning && clock_steady() >= forwarder->retry_at;
+    /* The upstream forgets the requests of a consumer that is dropped, and an acknowledgement can make that
+     * anew before the stream is told. */
+    bool retries = (*forwarder->warning || forwarder->sent.count) && clock_steady() >= forwarder->retry_at;
     return !(changed || retries) || pass_on(forwarder, err);
 }
