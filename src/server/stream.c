@@ -95,7 +95,9 @@ static bool check_still_served(Stream *self, Error *err)
                          self->seat.source);
     if (self->seat.consumer_dropped) {
         error_write(err, ERROR_PERMANENT, "consumer %s has been dropped", self->options.consumer);
-        return error_remedy(err, "If it is still wanted, connect again from its bookmark");
+        return error_remedy(err, "If it is still wanted, %s",
+                            self->sender ? "restart the relog that reads as it"
+                                         : "connect again from its bookmark");
     }
     if (!stop_requested(self->service->stop))
         return true;

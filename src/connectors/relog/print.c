@@ -16,6 +16,7 @@ typedef struct {
     const PrintRequest *request;
     Buffer lines;      /* the start of one, between calls */
     TokenText reached; /* "" until a line has given one */
+    bool printed;      /* from the latest stream */
 } Printer;
 
 static bool starts_with(Slice line, const char *start)
@@ -39,6 +40,7 @@ static bool take_notice(Printer *self, Slice line, Error *err)
 
 static bool print_run(Printer *self, const char *start, const char *end, Error *err)
 {
+    self->printed = self->printed || start != end;
     return start == end || self->request->write((Slice){start, (size_t)(end - start)}, err);
 }
 
@@ -78,6 +80,7 @@ static bool print_stream(Printer *self, Link *link, Error *err)
     route_add_parameter(&route, "from", *self->reached.text ? self->reached.text : request->from);
     route_add_patterns(&route, "tables", request->tables);
     self->lines.size = 0;
+    self->printed = false;
     link_open(link, buffer_string(&route), take_bytes, self);
     buffer_free(&route);
     for (bool ended = false; !ended;)
@@ -92,9 +95,10 @@ bool upstream_print(const PrintRequest *request, Error *err)
     Printer printer = {.request = request};
     Link *link = upstream_from_url(request->url, &upstream, err) ? link_new(&upstream, request->stop) : NULL;
     bool ok = false;
-    /* Until a token is known, a second try could start somewhere else. */
+    /* Until a token is known, a second try could start somewhere else. A batch goes on while it gets further,
+     * since the listener closes the stream of a slow reader, such as a pager. */
     while (link && !(ok = print_stream(&printer, link, err)) && err->kind == ERROR_TRANSIENT &&
-           request->follow && *printer.reached.text) {
+           (request->follow || printer.printed) && *printer.reached.text) {
         message_error(LEVEL_WARNING, NULL, "retry", err);
         stop_sleep(request->stop, RETRY_DELAY);
     }
