@@ -350,7 +350,7 @@ components:
     KeyColumns: {type: array, items: {type: string}}
     Generation:
       type: integer
-      description: Absent for 0. It rises when rows have changed in a way that the log does not hold.
+      description: Absent for 0. It changes when rows have changed in a way that the log does not hold.
     Columns:
       type: array
       items:

@@ -9,6 +9,8 @@ struct JsonFeed {
     JsonRefreshes *refreshes; /* NULL if none are shown */
     bool ends_at_commit, in_transaction;
     uint64_t ends_after;
+    Catalog tables; /* as they were before the definition that is read next */
+    uint64_t restatements;
     Buffer open_line; /* waits to learn whether it is its transaction's last */
 };
 
@@ -37,6 +39,7 @@ void json_feed_free(JsonFeed *feed)
     json_refreshes_free(feed->refreshes);
     projection_free(feed->projection);
     json_encoder_free(feed->encoder);
+    catalog_free(&feed->tables);
     buffer_free(&feed->open_line);
     free(feed);
 }
@@ -77,11 +80,24 @@ static void take_change(JsonFeed *feed, const LogEntry *entry, Buffer *out)
 
 static void take_table(JsonFeed *feed, const LogEntry *entry, Buffer *out)
 {
-    const Table *table = projection_table(feed->projection, entry->table);
+    const Table *table = projection_redefinition(
+        feed->projection, catalog_get(&feed->tables, entry->table->id), entry->table, entry->token.sequence);
+    catalog_put(&feed->tables, entry->table);
     if (!table)
         return;
     close_line(feed, false, out);
     json_start_schema(feed->encoder, table, entry->token, &feed->open_line);
+    table_release(table);
+}
+
+/* Tables also change between transactions, with no entry to say so. */
+static void recall_tables(JsonFeed *feed)
+{
+    const LogState *state = log_reader_state(feed->reader);
+    if (feed->tables.tables.count && feed->restatements == state->restatements)
+        return;
+    catalog_copy(&feed->tables, &state->catalog);
+    feed->restatements = state->restatements;
 }
 
 static bool take_entry(JsonFeed *feed, Buffer *out, bool *at_end, Error *err)
@@ -92,6 +108,7 @@ static bool take_entry(JsonFeed *feed, Buffer *out, bool *at_end, Error *err)
     *at_end = entry.kind == ENTRY_NONE || (entry.kind == ENTRY_COMMIT && feed->ends_at_commit);
     if (entry.kind == ENTRY_BEGIN) {
         feed->in_transaction = true;
+        recall_tables(feed);
         json_encoder_begin(feed->encoder, entry.transaction);
     } else if (entry.kind == ENTRY_CHANGE) {
         take_change(feed, &entry, out);

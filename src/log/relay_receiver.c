@@ -8,9 +8,6 @@
 
 #define LARGEST_FRAME (8ULL << 30)
 
-/* Far beyond what the source's own generations reach, so that the two never meet. */
-enum { RESTATED_GENERATION_STEP = 1 << 16 };
-
 typedef struct {
     uint64_t sequence; /* of its event */
     ChunkWriter *writer;
@@ -106,8 +103,9 @@ static bool restate_table(LogWriter *writer, const Table *known, const Table *se
     Table *next = table_copy(sent ? sent : known);
     next->dropped |= !sent;
     next->generation = known->generation;
+    /* Random, since every relog of a chain may do this, and a reader must notice each. */
     if (!table_same_definition(known, next))
-        next->generation += RESTATED_GENERATION_STEP;
+        next->generation = GENERATION_OF_SELECTION | (uint32_t)random_id();
     bool ok = table_equal(known, next) || writer_restate_table(writer, next, err);
     table_release(next);
     return ok;

@@ -124,21 +124,14 @@ static Buffer *records_after_gap(RelaySender *self)
     return &self->records;
 }
 
-/* A table that is renamed out of the selection looks dropped. */
 static void project_table(RelaySender *self, uint64_t type, const Table *previous, const Table *table)
 {
-    const Table *was_shown = shown_table(self, previous);
-    Table *dropped = was_shown ? table_copy(was_shown) : NULL;
-    const Table *shown = shown_table(self, table);
-    if (!shown && dropped) {
-        dropped->dropped = true;
-        shown = dropped;
-    }
+    const Table *shown = projection_redefinition(self->projection, previous, table, self->cursor->sequence);
     if (shown)
         record_encode_table(type, shown, records_after_gap(self));
     else
         self->left_out += type == RECORD_TABLE;
-    table_release(dropped);
+    table_release(shown);
 }
 
 static void note_chunk(RelaySender *self, const LogEntry *entry)

@@ -115,6 +115,35 @@ const Table *projection_table(Projection *projection, const Table *table)
     return view_of(projection, table)->shown;
 }
 
+static bool uncovers_column(const Table *previous, const Table *was_shown, const Table *shown)
+{
+    for (size_t i = 0; i < shown->columns.count; i++) {
+        uint32_t id = shown->columns.items[i].id;
+        if (table_find_column_id(previous, id) >= 0 && table_find_column_id(was_shown, id) < 0)
+            return true;
+    }
+    return false;
+}
+
+const Table *projection_redefinition(Projection *projection, const Table *previous, const Table *table,
+                                     uint64_t sequence)
+{
+    const Table *was_shown = previous ? projection_table(projection, previous) : NULL;
+    if (was_shown)
+        table_retain(was_shown);
+    const Table *shown = projection_table(projection, table);
+    Table *amended = NULL;
+    if (was_shown && !shown) {
+        amended = table_copy(was_shown);
+        amended->dropped = true;
+    } else if (was_shown && uncovers_column(previous, was_shown, shown)) {
+        amended = table_copy(shown);
+        amended->generation = GENERATION_OF_SELECTION | (uint32_t)(shown->generation + sequence);
+    }
+    table_release(was_shown);
+    return amended || !shown ? amended : table_retain(shown);
+}
+
 static const Cell *pick_cells(const View *view, const Cell *row, Cell *out)
 {
     for (size_t i = 0; row && i < view->shown->columns.count; i++)

@@ -24,3 +24,9 @@ void projection_free(Projection *projection); /* accepts NULL */
 const Table *projection_table(Projection *projection, const Table *table);
 /* NULL if its table is left out. Valid until the next call, and as long as `change`. */
 const Change *projection_change(Projection *projection, const Change *change);
+/* What stands for a table's new definition at `sequence`, for the caller to release; NULL if nothing does.
+ * `previous` may be NULL. A table that is renamed out of the choice looks dropped. One whose column comes
+ * into it, by a new name or as a key, gets another generation, since the reader lacks that column's values.
+ */
+const Table *projection_redefinition(Projection *projection, const Table *previous, const Table *table,
+                                     uint64_t sequence);

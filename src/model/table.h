@@ -20,6 +20,9 @@ typedef struct {
     const char *generated; /* the engine's expression for a generated column, or "" */
 } Column;
 
+/* Set in a generation that a change of selection brought, so that it is none of the source's own. */
+#define GENERATION_OF_SELECTION (UINT32_C(1) << 31)
+
 /* Stored in change logs: add at the end only. */
 typedef enum {
     NATIVE_ENUM,      /* parts: the labels, in order */
@@ -39,7 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t id;         /* from 1; survives renames; not reused within the log */
-    uint32_t generation; /* rises when rows changed in a way that the log does not hold */
+    uint32_t generation; /* changes when rows changed in a way that the log does not hold */
     const char *schema;  /* "" where the engine has none */
     const char *name;
     const char *engine;     /* whose dialect native types and expressions are in, such as "postgres" */

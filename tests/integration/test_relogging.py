@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -10,7 +11,8 @@ import pytest
 from harness import pgbench
 from harness.compare import assert_equal
 from harness.database import PASSWORD
-from harness.listener import Listener, self_signed
+from harness.installations import relog_binary
+from harness.listener import SOURCE, Listener, self_signed
 from harness.proxy import Proxy
 from harness.relog import Relog
 from support import EXTERNAL_BODY, NOTES, add_notes, noise
@@ -347,3 +349,78 @@ def test_read_by_url_needs_no_configuration(source, origin, relog):
     a.start()
     process.until(lambda: process.stdout.count("\n") >= 3, "the lines after the restart")
     assert [json.loads(line)["key"]["id"] for line in process.stop().stdout.splitlines()] == [3, 4, 5]
+
+
+def test_a_column_that_is_renamed_into_the_selection_is_loaded(source, target, origin, more_relogs):
+    source.sql(NOTES, add_notes(1, 3))
+    a = origin()
+    source.sql("ALTER TABLE notes ADD draft int DEFAULT 3", "UPDATE notes SET draft = id")
+    c = more_relogs(a.as_source() | {"exclude_columns": ["notes.draft"]}, target)
+    c.once()
+    source.sql("ALTER TABLE notes RENAME draft TO stars", add_notes(4, 4))
+    c.once()
+    assert assert_equal(source, target) == 4
+
+
+def test_two_relogs_of_a_chain_widen_their_selections_in_turn(source, sqlite, origin, more_relogs):
+    source.sql(NOTES, add_notes(1, 3))
+    b = logger(more_relogs, origin(), exclude_columns=["notes.stars"])
+    source.sql("ALTER TABLE notes ADD stars int DEFAULT 3", "UPDATE notes SET stars = id")
+    b.catch_up()
+    c = more_relogs(b.as_source() | {"exclude_columns": ["notes.views"]}, sqlite)
+    c.once()
+    c.amend("sources", "source", exclude_columns=None)
+    c.once()
+    source.sql(add_notes(4, 4))
+    b.catch_up()
+    b.process.stop()
+    b.relog.amend("sources", "source", exclude_columns=None)
+    b.start()
+    c.once()
+    assert assert_equal(source, sqlite) == 4
+
+
+def test_a_load_outlasts_the_upstream_forgetting_its_request(source, sqlite, origin, more_relogs):
+    source.sql(NOTES, add_notes(1, 3))
+    a = origin()
+    a.process.stop()
+    a.start("--only", "listen")
+    c = more_relogs(a.as_source() | {"consumer": "depot"}, sqlite)
+    process = c.start("run")
+    depot = f"{SOURCE}/consumers/depot"
+
+    def requests():
+        return a.call("GET", f"{depot}/refreshes").json["refreshes"]
+
+    process.until(requests, "the request")
+    a.call("PUT", f"{depot}/refreshes", {"refreshes": []})
+    process.until(requests, "the request to be made again")
+    a.relog.start("run", "--only", "source")
+    c.wait()
+    assert assert_equal(source, sqlite) == 3
+
+
+def test_a_json_stream_tells_of_tables_and_columns_renamed_across_its_selection(source, origin, more_relogs):
+    source.sql(NOTES, TAGS)
+    b = logger(more_relogs, origin())
+    start = b.catch_up()
+    source.sql("ALTER TABLE notes RENAME body TO text", add_notes(1, 1))
+    source.sql("ALTER TABLE notes RENAME TO archive", "DELETE FROM archive", "DELETE FROM tags")
+    b.catch_up()
+    widened, *_, gone = b.lines(start, tables="notes", exclude_columns="notes.body")
+    assert widened["generation"]
+    assert (gone["op"], gone["table"], gone["dropped"]) == ("schema", "public.notes", True)
+
+
+def test_read_by_url_goes_on_after_a_slow_reader_is_cut_off(source, more_relogs):
+    source.sql(NOTES)
+    a = Listener(more_relogs({"url": source.url}), idle_timeout="3s")
+    process = a.start()
+    source.sql(add_notes(1, 3000, "repeat('x', 20000)"))
+    a.catch_up()
+    command = [relog_binary(), "read", f"{a.as_source()['url']}?tls=false"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as reader:
+        process.until(lambda: "stopped reading" in process.stderr, "the listener to give up")
+        lines = map(json.loads, reader.stdout)
+        assert [line["key"]["id"] for line in lines if line["op"] == "insert"] == list(range(1, 3001))
+    assert reader.returncode == 0
