@@ -117,6 +117,11 @@ static bool go_on_from(LogWriter *writer, const LogState *sent, Error *err)
     if (sent->log_id != own->log_id || !token_equal(sent->last, own->last))
         return error_set(err, ERROR_GAP,
                          "the stream is of another change log than the one that was relogged so far");
+    /* A log's very first place comes before the record of its site, and a stream from its token after it. */
+    bool same_site =
+        text_equal(own->site.name, sent->site.name) && slice_equal(own->site.identity, sent->site.identity);
+    if (!same_site && *sent->site.name && !log_site(writer, sent->site, err))
+        return false;
     for (uint32_t id = 1; id < catalog_next_id(&own->catalog) || id < catalog_next_id(&sent->catalog); id++)
         if (!restate_table(writer, catalog_get(&own->catalog, id), catalog_get(&sent->catalog, id), err))
             return false;

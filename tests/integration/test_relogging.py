@@ -424,3 +424,15 @@ def test_read_by_url_goes_on_after_a_slow_reader_is_cut_off(source, more_relogs)
         lines = map(json.loads, reader.stdout)
         assert [line["key"]["id"] for line in lines if line["op"] == "insert"] == list(range(1, 3001))
     assert reader.returncode == 0
+
+
+@pytest.mark.parametrize("start", ["earliest", "2000-01-01T00:00:00Z"])
+def test_relogging_a_log_from_its_very_beginning(start, source, sqlite, origin, more_relogs):
+    source.sql(NOTES, add_notes(1, 2))
+    a = origin()
+    source.sql(add_notes(3, 4))
+    b = logger(more_relogs, a, start=start)
+    c = more_relogs(b.as_source() | {"start": start}, sqlite)
+    c.once()
+    assert assert_equal(source, sqlite) == 4
+    assert c.read() == a.relog.read()
