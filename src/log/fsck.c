@@ -30,12 +30,10 @@ static bool read_chunk(ChunkReader *chunk, Error *err)
 static void check_chunk(Check *check, const LogEntry *entry)
 {
     const Table *table = catalog_get(&check->cursor.store.state.catalog, entry->refresh->table_id);
+    if (!table)
+        return; /* a relayed log has the events of tables that it leaves out, but not their rows */
     Error err;
-    ChunkReader *chunk = NULL;
-    if (table)
-        chunk = chunk_reader_open(check->directory, NULL, entry->refresh, entry->token, table, &err);
-    else
-        report_missing(check->directory, "the definition of a refreshed table", &err);
+    ChunkReader *chunk = chunk_reader_open(check->directory, NULL, entry->refresh, entry->token, table, &err);
     if (!chunk && err.kind == ERROR_GAP)
         return; /* its addressee has had it */
     check->summary->chunks++;
