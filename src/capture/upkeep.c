@@ -13,6 +13,11 @@ bool source_validate(const SourceSettings *settings, Error *err)
     return settings->connector->validate(settings, err);
 }
 
+bool source_is_relayed(const SourceSettings *settings)
+{
+    return settings->connector->forward != NULL;
+}
+
 /* `*reader` stays NULL where there is no log. */
 static bool open_at_end(const char *directory, LogReader **reader, Error *err)
 {

@@ -36,6 +36,29 @@ static bool resume(Delivery *self, Error *err)
     return true;
 }
 
+/* A bookmark beyond the end of a relayed log is a gap only once that has caught up with the database. */
+static bool await_bookmark(Delivery *self, Error *err)
+{
+    const char *source = self->settings->source;
+    uint64_t ticket = 0;
+    for (LogEnd end; log_end(self->reader, &end, err); stop_sleep(self->stop, POLL_INTERVAL)) {
+        if (!self->settings->source_is_relayed || end.last.sequence >= self->bookmark.sequence)
+            return true;
+        if (!ticket)
+            message(LEVEL_INFO, reporter_who(self->reporter), "start",
+                    "the target is at %s, so it waits for source %s to catch up",
+                    token_text(self->bookmark).text, source);
+        Barriers barriers;
+        if (!stop_check(self->stop, err) ||
+            (!ticket && !control_ask_barrier(self->control, source, &ticket, err)) ||
+            !control_barriers(self->control, source, &barriers, err))
+            return false;
+        if (barriers.answered >= ticket)
+            return true;
+    }
+    return false;
+}
+
 static bool seek_first_start(Delivery *self, Error *err)
 {
     const SubscriptionSettings *settings = self->settings;
@@ -96,8 +119,8 @@ bool delivery_open(Delivery *self, Error *err)
     self->lookups = lookups_new(self->settings, self->stop);
     self->routes_outdated = self->tables_unseen = self->loads.changed = true;
     /* Commands come before the tables, since one may be the remedy for a table that is refused. */
-    return await_site(self, err) && resume(self, err) && place(self, err) && obey_commands(self, err) &&
-           routes_follow_catalog(self, true, err) && load_all_due(self, err) &&
+    return await_site(self, err) && resume(self, err) && await_bookmark(self, err) && place(self, err) &&
+           obey_commands(self, err) && routes_follow_catalog(self, true, err) && load_all_due(self, err) &&
            bookmark_end_replay(self, err) && batch_commit(self, err);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     const TargetSettings *target;
     TableSelection tables;
     bool initial_load;
-    const char *start; /* "now", "earliest", or a token */
+    bool source_is_relayed; /* its log is a copy, which may be behind the one that the target was fed from */
+    const char *start;      /* "now", "earliest", or a token */
     Mappings mappings;
     const LookupDatabase *lookup_databases; /* all that the mappings name */
     size_t lookup_database_count;

@@ -185,8 +185,10 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
     if (!setting_check_keys(map, keys, mapping_subscription_keys, err) ||
         !required_text(map, "from", &subscription->source, err) || !required_text(map, "to", &target, err))
         return false;
-    if (!config_source(config, subscription->source, err))
+    const SourceSettings *source = config_source(config, subscription->source, err);
+    if (!source)
         return locate(map, "from", err);
+    subscription->source_is_relayed = source_is_relayed(source);
     subscription->target = config_target(config, target, err);
     if (!subscription->target)
         return locate(map, "to", err);

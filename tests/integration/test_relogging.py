@@ -436,3 +436,27 @@ def test_relogging_a_log_from_its_very_beginning(start, source, sqlite, origin, 
     c.once()
     assert assert_equal(source, sqlite) == 4
     assert c.read() == a.relog.read()
+
+
+def test_fsck_accepts_refreshes_of_tables_that_are_left_out(source, sqlite, origin, more_relogs):
+    source.sql(NOTES, TAGS)
+    a = origin()
+    b = logger(more_relogs, a, tables=["notes"])
+    more_relogs(a.as_source(), sqlite).once()
+    b.catch_up()
+    b.relog.run("fsck")
+
+
+def test_a_subscription_moves_to_a_relog_that_is_behind(source, sqlite, origin, more_relogs):
+    source.sql(NOTES, add_notes(1, 3))
+    a = origin()
+    old, new = more_relogs(a.as_source(), sqlite), more_relogs(a.as_source(), sqlite)
+    new.once("--only", "source")
+    old.once()
+    source.sql(add_notes(4, 5))
+    process = new.start("run", "--only", "replica")
+    process.until(lambda: "to catch up" in process.stderr, "the wait")
+    new.start("run", "--only", "source")
+    new.wait()
+    assert assert_equal(source, sqlite) == 5
+    assert "rows of public.notes" not in process.stderr
