@@ -1,4 +1,4 @@
-"""A sysbench oltp_write_only backlog on MariaDB: into MariaDB beside a replica, and into the change log alone."""
+"""A sysbench oltp_write_only backlog on MariaDB: into MariaDB beside a replica, and into the change log."""
 
 import contextlib
 import subprocess
@@ -75,7 +75,8 @@ def _time_relog(relog: Relog, is_done: Callable[[], object]) -> Measurement:
 
 def _attach_replica(server: MysqlServer, source: MysqlDatabase) -> MysqlDatabase:
     server.admin.sql(
-        f"CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {source.port}, MASTER_USER = '{ADMINISTRATOR}',"
+        f"CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {source.port},"
+        f" MASTER_USER = '{ADMINISTRATOR}',"
         f" MASTER_PASSWORD = '{PASSWORD}', MASTER_USE_GTID = slave_pos",
         "START SLAVE",
     )

@@ -68,7 +68,7 @@ void verdict_add_text(const TableVerdict *verdict, Buffer *out)
     buffer_format(out, ": %s: ", verdict_names[verdict->verdict]);
     add_counts(comparison, out);
     end_line(out, start);
-    for (size_t i = 0; i < comparison->shown_count; i++)
+    for (size_t i = 0; verdict->shape && i < comparison->shown_count; i++)
         add_difference(verdict->shape, &comparison->shown[i], out);
 }
 

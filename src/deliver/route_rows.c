@@ -48,7 +48,7 @@ bool route_write_mapped(Delivery *self, Route *route, const Change *change, cons
         !partial_judge(route->partial, change->after, mapped ? mapped->after : NULL, &fate, err))
         return false;
     if (fate != LOADED_ROW_WRITE)
-        return fate == LOADED_ROW_PASS ||
+        return fate == LOADED_ROW_PASS || !mapped ||
                self->connector->mark(self->target, route->table, mapped->after, err);
     if (!mapped && change->op == OP_LOAD && route->note.marked &&
         !mapper_disown(mapper, change->after, &origin, &mapped, err))

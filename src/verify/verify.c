@@ -127,8 +127,7 @@ static bool compare(Verifier *self, Pair pair, TableVerdict *verdict, Error *err
     return ok;
 }
 
-/* The route that the `place`th mapping of a table has, as the target was last seen. Its note is NULL if none.
- */
+/* The route of a table's `place`th mapping, as the target was last seen. Its note is NULL if it has none. */
 static Pair find_route(const Verifier *self, const Table *source, size_t place)
 {
     Pair found = {NULL, subscription_next_mapping(self->settings, source, NULL)};
@@ -153,7 +152,7 @@ static bool attempt(Verifier *self, const Table *latest, size_t place, TableVerd
     const Table *source = token_is_set(self->bookmark)
                               ? catalog_get(&log_reader_state(self->reader)->catalog, latest->id)
                               : NULL;
-    Pair pair = find_route(self, source, place);
+    Pair pair = source ? find_route(self, source, place) : (Pair){0};
     comparison_free(&verdict->comparison);
     *verdict = (TableVerdict){.source = pair.note ? source : latest, .verdict = VERDICT_UNKNOWN};
     if (pair.note)

@@ -1,4 +1,4 @@
-"""Every column type of MySQL and MariaDB: a declaration, and pairs of an SQL value and relog's canonical text."""
+"""Every type of MySQL and MariaDB: a declaration, and pairs of an SQL value and relog's canonical text."""
 
 
 def same(*texts):
@@ -80,7 +80,8 @@ COMMON = {
 DOCUMENTS = (
     '{"": null, "b": [true, false, {}, []], "aa": "\\"\\\\\\n\\u0001é😀"}',
     "[0, -32768, 65535, -2147483648, 4294967295, -9223372036854775808, 18446744073709551615]",
-    "[1.5, -0.0, 100000000000000.0, 1e15, 0.000000000000001, 1e-16, 1.2345678901234568e30, 1234567890123456.8]",
+    "[1.5, -0.0, 100000000000000.0, 1e15, 0.000000000000001, 1e-16, 1.2345678901234568e30,"
+    " 1234567890123456.8]",
     '"plain"',
     "null",
     '{"big": "' + "x" * 70000 + '", "next": [70000, 1]}',

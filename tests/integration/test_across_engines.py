@@ -104,14 +104,16 @@ def test_a_zero_date_stops_postgres(mysql_source, postgres, relog):
 def test_schema_changes_and_keys_of_a_like_engine(mysql_source, targets, relog):
     mysql_source.sql(
         "CREATE TABLE words (word varchar(9) PRIMARY KEY, kind enum('a', 'b') NOT NULL, n int)",
-        "CREATE TABLE prefixed (word text, n int, PRIMARY KEY (word(3))); INSERT INTO prefixed VALUES ('abcd', 1)",
+        "CREATE TABLE prefixed (word text, n int, PRIMARY KEY (word(3)))",
+        "INSERT INTO prefixed VALUES ('abcd', 1)",
         "INSERT INTO words VALUES ('one', 'a', 1), ('two', 'b', 2)",
     )
     deliver_to_all(mysql_source, targets, relog)
     for change in (
         "UPDATE words SET word = upper(word); UPDATE prefixed SET word = 'ABC!'",
         "ALTER TABLE words MODIFY kind enum('c', 'b', 'a'); INSERT INTO words VALUES ('3', 'c', 3)",
-        "ALTER TABLE words ADD price decimal(5, 2) DEFAULT 1.5, RENAME COLUMN n TO m; UPDATE words SET m = m + 1",
+        "ALTER TABLE words ADD price decimal(5, 2) DEFAULT 1.5, RENAME COLUMN n TO m",
+        "UPDATE words SET m = m + 1",
         "ALTER TABLE words DROP PRIMARY KEY, ADD PRIMARY KEY (m); RENAME TABLE words TO terms",
     ):
         mysql_source.sql(change)

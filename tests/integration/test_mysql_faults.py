@@ -1,4 +1,4 @@
-"""MySQL and MariaDB as a source: purged binlogs, other servers, kills, and a random mix of all that can happen."""
+"""MySQL and MariaDB as a source: purged binlogs, other servers, kills, and a random mix of faults."""
 
 import random
 import signal

@@ -125,7 +125,8 @@ def test_partial_updates_of_json(mysql_source, sqlite, relog):
     mysql_source.sql("SET binlog_row_value_options = PARTIAL_JSON")
     for edit in (
         "JSON_REPLACE(body, '$.price', 1.50)",
-        "JSON_SET(body, '$.list[2].\"a b\"', JSON_ARRAY(1), '$.new', true, '$.list[9]', 9, '$.\"é\"', 'short')",
+        "JSON_SET(body, '$.list[2].\"a b\"', JSON_ARRAY(1), '$.new', true,"
+        " '$.list[9]', 9, '$.\"é\"', 'short')",
         "JSON_REMOVE(body, '$.list[0]', '$.price')",
         "JSON_REPLACE(body, '$.list[last]', 0)",
         "JSON_SET(body, '$.zzzzzz', NULL)",
@@ -173,13 +174,15 @@ def test_savepoints_and_other_statements(private_mysql, flavor, sqlite, relog):
     mysql_source = private_mysql(**NO_GTIDS if flavor == "mysql" else {}).create_database()
     mysql_source.sql(NOTES, "CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")
     mirror(mysql_source, sqlite, relog)
-    # A write to a table without transactions keeps the server from cutting what was rolled back out of its log.
+    # A write to a table without transactions makes the server keep in its log what was rolled back.
     mysql_source.sql(
-        "BEGIN; INSERT INTO notes VALUES (1, 0, ''); SAVEPOINT `half way`; INSERT INTO notes VALUES (2, 0, '')",
+        "BEGIN; INSERT INTO notes VALUES (1, 0, ''); SAVEPOINT `half way`",
+        "INSERT INTO notes VALUES (2, 0, '')",
         "INSERT INTO plain VALUES (1); ROLLBACK TO `HALF way`; INSERT INTO notes VALUES (3, 0, ''); COMMIT",
         "BEGIN; INSERT INTO notes VALUES (4, 0, ''); INSERT INTO plain VALUES (2); ROLLBACK",
         "CREATE TABLE totals AS SELECT 1 amount",
-        "CREATE VIEW seen AS SELECT * FROM notes; CREATE INDEX by_views ON notes (views); ANALYZE TABLE notes",
+        "CREATE VIEW seen AS SELECT * FROM notes; CREATE INDEX by_views ON notes (views)",
+        "ANALYZE TABLE notes",
         "CREATE PROCEDURE wipe() DELETE FROM notes; FLUSH BINARY LOGS; OPTIMIZE TABLE notes",
     )
     assert "rows of " + mysql_source.name + ".notes" not in relog.once().stderr
@@ -230,7 +233,8 @@ def test_a_change_without_its_rows_stops_capture(setting, cause, mysql_source, s
             True,
         ),
         (
-            "CREATE TABLE n LIKE notes; INSERT INTO n VALUES (7, 7, 7); RENAME TABLE notes TO was, n TO notes",
+            "CREATE TABLE n LIKE notes; INSERT INTO n VALUES (7, 7, 7);"
+            " RENAME TABLE notes TO was, n TO notes",
             True,
         ),
         ("DROP TABLE notes; CREATE TABLE notes (id int PRIMARY KEY, stars int)", True),
@@ -266,7 +270,8 @@ def test_check_and_least_rights(private_mysql, sqlite, relog):
     source = server.create_database()
     source.sql(
         NOTES,
-        "CREATE TABLE books (id int PRIMARY KEY, note int, FOREIGN KEY (note) REFERENCES notes (id) ON DELETE CASCADE)",
+        "CREATE TABLE books (id int PRIMARY KEY, note int,"
+        " FOREIGN KEY (note) REFERENCES notes (id) ON DELETE CASCADE)",
     )
     user = server.create_user(f"SELECT ON {source.name}.*")
     relog.configure(source.url_as(user), sqlite.url)

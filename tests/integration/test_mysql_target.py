@@ -183,7 +183,8 @@ def test_a_table_with_unique_values_a_trigger_and_a_foreign_key(source, mysql_ta
 def test_unique_values_that_move_between_rows(unique, source, mysql_target, relog):
     source.sql(ORDERS, add_orders(1, 50), "UPDATE orders SET region = 'EU'")
     mysql_target.sql(
-        f"""CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total decimal(9, 2), note varchar(40),
+        f"""CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total decimal(9, 2),
+            note varchar(40),
                 UNIQUE ({unique}))"""
     )
     mirror(source, mysql_target, relog)

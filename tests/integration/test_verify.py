@@ -51,6 +51,17 @@ def test_three_rows_among_a_million(source, postgres, relog):
     assert checksums(source) == checksums(postgres)
 
 
+def test_tables_that_have_not_reached_the_target(source, target, relog):
+    source.sql(NOTES, add_notes(1, 3))
+    mirror(source, target, relog)
+    relog.run("pause", "replica")
+    source.sql("CREATE TABLE tags (id int PRIMARY KEY)")
+    relog.once("--only", "source")
+
+    verdicts = verify(relog, expect=1)
+    assert verdicts["public.tags"]["reason"] == "it is not in the target yet"
+
+
 def test_finds_and_repairs(source, target, relog):
     source.sql(NOTES, add_notes(1, 20), "CREATE TABLE tags (id int PRIMARY KEY)")
     mirror(source, target, relog)

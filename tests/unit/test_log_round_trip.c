@@ -26,7 +26,7 @@ static void every_kind_of_change_returns_as_written(void **state)
                         {OP_DELETE, table, old, NULL},
                         {OP_TRUNCATE, table, NULL, NULL}};
     Slice sites[] = {slice_of("east"), slice_of("west")};
-    Transaction transaction = {slice_of("7341"), 5 * SECOND, slice_of("ann"), sites, 2};
+    Transaction transaction = {slice_of("7341"), 5 * SECOND, slice_of("ann"), sites, 2, slice_of("seen")};
 
     assert_false(log_exists(log));
     LogWriter *writer = sample_writer(log, KEEP_ALL);

@@ -97,10 +97,11 @@ static bool parse_parameters(const char *at, Arena *arena, MyAddress *address, E
     while (*at) {
         const char *start = at + 1, *equals = start + strcspn(start, "=&"), *name = NULL, *value = NULL;
         at = start + strcspn(start, "&");
-        if (*equals != '=' || equals == start)
+        if (!decode(start, equals, arena, &name, err))
+            return false;
+        if (!name || *equals != '=')
             return malformed(err, "has a parameter that is not NAME=VALUE");
-        if (!decode(start, equals, arena, &name, err) || !decode(equals + 1, at, arena, &value, err) ||
-            !set_parameter(name, value, address, err))
+        if (!decode(equals + 1, at, arena, &value, err) || !set_parameter(name, value, address, err))
             return false;
         mode_given |= text_equal(name, "ssl_mode");
     }

@@ -91,8 +91,9 @@ static void add_row(Buffer *text, const char *lead, const Cell *row, size_t widt
 
 const char *try_map(Mapper *mapper, Operation op, const char *before, const char *after, Error *err)
 {
-    Transaction transaction = {slice_of("42"), 1767607200 * SECOND + 500 * MILLISECOND, slice_of("ann"), NULL,
-                               0};
+    Transaction transaction = {.txid = slice_of("42"),
+                               .commit_time = 1767607200 * SECOND + 500 * MILLISECOND,
+                               .user = slice_of("ann")};
     ChangeOrigin origin = {&transaction, {0}, slice_of("shop")};
     const Change *mapped = NULL;
     if (!mapper_apply(mapper, &(Change){op, NULL, row_of(before), row_of(after)}, &origin, &mapped, err))

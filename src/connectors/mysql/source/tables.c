@@ -73,8 +73,7 @@ static bool drop(Source *self, const Table *table, Error *err)
     return define(self, dropped, err);
 }
 
-/* The binlog shows a system-versioned table as a plain one with its history in it, so the catalog is asked.
- */
+/* The binlog shows a system-versioned table as a plain one with its history in it; the catalog tells. */
 static bool is_supported(Source *self, const MyLayout *layout, bool *supported, Error *err)
 {
     MyLayout now = {0};
@@ -97,7 +96,7 @@ static bool redefine(Source *self, const MyLayout *layout, Error *err)
         table_release(next);
         return false;
     }
-    if (supported)
+    if (next && supported)
         return define(self, next, err);
     table_release(next);
     self->watch.due = 0;
