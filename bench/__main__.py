@@ -58,9 +58,7 @@ def format_row(name: str, case: Case, result: Result) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    print(
-        f"PostgreSQL {arguments.postgres}, default settings, loopback, {len(os.sched_getaffinity(0))} cores\n"
-    )
+    print(f"PostgreSQL {arguments.postgres} and MariaDB on loopback, {len(os.sched_getaffinity(0))} cores\n")
     print(
         ROW.format("case", "rows", "relog rows/s", "baseline rows/s", "ratio", "peak MB", "goals"), flush=True
     )
