@@ -8,9 +8,6 @@
 
 #define LARGEST_FRAME (8ULL << 30)
 
-/* Far beyond what the source's own generations reach, so that the two never meet. */
-enum { RESTATED_GENERATION_STEP = 1 << 16 };
-
 typedef struct {
     uint64_t sequence; /* of its event */
     ChunkWriter *writer;
@@ -106,8 +103,9 @@ static bool restate_table(LogWriter *writer, const Table *known, const Table *se
     Table *next = table_copy(sent ? sent : known);
     next->dropped |= !sent;
     next->generation = known->generation;
+    /* Random, since every relog of a chain may do this, and a reader must notice each. */
     if (!table_same_definition(known, next))
-        next->generation += RESTATED_GENERATION_STEP;
+        next->generation = GENERATION_OF_SELECTION | (uint32_t)random_id();
     bool ok = table_equal(known, next) || writer_restate_table(writer, next, err);
     table_release(next);
     return ok;
@@ -119,6 +117,11 @@ static bool go_on_from(LogWriter *writer, const LogState *sent, Error *err)
     if (sent->log_id != own->log_id || !token_equal(sent->last, own->last))
         return error_set(err, ERROR_GAP,
                          "the stream is of another change log than the one that was relogged so far");
+    /* A log's very first place comes before the record of its site, and a stream from its token after it. */
+    bool same_site =
+        text_equal(own->site.name, sent->site.name) && slice_equal(own->site.identity, sent->site.identity);
+    if (!same_site && *sent->site.name && !log_site(writer, sent->site, err))
+        return false;
     for (uint32_t id = 1; id < catalog_next_id(&own->catalog) || id < catalog_next_id(&sent->catalog); id++)
         if (!restate_table(writer, catalog_get(&own->catalog, id), catalog_get(&sent->catalog, id), err))
             return false;

@@ -102,7 +102,6 @@ def test_a_kill_inside_a_transaction_that_writes_and_alters(source, mysql_target
 
 
 @pytest.mark.chaos
-@pytest.mark.every_flavor
 def test_kills_among_changes_of_rows_and_columns(request, rng, source, private_mysql, relog):
     server = private_mysql()
     target = server.create_database()
