@@ -112,13 +112,8 @@ def test_schema_changes_and_keys_of_a_like_engine(mysql_source, targets, relog):
     for change in (
         "UPDATE words SET word = upper(word); UPDATE prefixed SET word = 'ABC!'",
         "ALTER TABLE words MODIFY kind enum('c', 'b', 'a'); INSERT INTO words VALUES ('3', 'c', 3)",
-<<<<<<< HEAD
-        "ALTER TABLE words ADD price decimal(5, 2) DEFAULT 1.5, RENAME COLUMN n TO m",
-        "UPDATE words SET m = m + 10",
-=======
         "ALTER TABLE words ADD price decimal(5, 2) DEFAULT 1.5, RENAME COLUMN n TO m",
         "UPDATE words SET m = m + 1",
->>>>>>> origin/mysql
         "ALTER TABLE words DROP PRIMARY KEY, ADD PRIMARY KEY (m); RENAME TABLE words TO terms",
     ):
         mysql_source.sql(change)

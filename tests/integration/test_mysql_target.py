@@ -184,12 +184,8 @@ def test_unique_values_that_move_between_rows(unique, source, mysql_target, relo
     source.sql(ORDERS, add_orders(1, 50), "UPDATE orders SET region = 'EU'")
     mysql_target.sql(
         f"""CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total decimal(9, 2),
-<<<<<<< HEAD
-                note varchar(40), UNIQUE ({unique}))"""
-=======
             note varchar(40),
                 UNIQUE ({unique}))"""
->>>>>>> origin/mysql
     )
     mirror(source, mysql_target, relog)
     source.sql("UPDATE orders SET note = 'was ' || id", "UPDATE orders SET note = 'note ' || 51 - id")

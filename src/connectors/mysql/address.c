@@ -99,11 +99,7 @@ static bool parse_parameters(const char *at, Arena *arena, MyAddress *address, E
         at = start + strcspn(start, "&");
         if (!decode(start, equals, arena, &name, err))
             return false;
-<<<<<<< HEAD
-        if (*equals != '=' || !name)
-=======
         if (!name || *equals != '=')
->>>>>>> origin/mysql
             return malformed(err, "has a parameter that is not NAME=VALUE");
         if (!decode(equals + 1, at, arena, &value, err) || !set_parameter(name, value, address, err))
             return false;
