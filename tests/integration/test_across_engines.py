@@ -131,3 +131,25 @@ def test_the_source_is_refused_as_its_own_target(mysql_source_server, mysql_sour
     capture.until(lambda: copy.count("notes"), "a copy in another database")
     relog.subscribe("circle", mysql_source.url)
     assert "the target is the source itself" in relog.once("--only", "circle", expect=1).stderr
+
+
+@pytest.mark.parametrize("remedy", ["repair", "fire_triggers"])
+def test_remedies_for_cascades_that_the_binlog_lacks(mysql_source, postgres, relog, remedy):
+    tables = (
+        "CREATE TABLE shelves (id int PRIMARY KEY)",
+        "CREATE TABLE books (id int PRIMARY KEY, shelf int,"
+        " FOREIGN KEY (shelf) REFERENCES shelves (id) ON DELETE CASCADE)",
+    )
+    postgres.sql(*tables)
+    mysql_source.sql(
+        *tables, "INSERT INTO shelves VALUES (1), (2)", "INSERT INTO books VALUES (1, 1), (2, 2)"
+    )
+    relog.configure(mysql_source.url, postgres.url)
+    relog.amend("targets", "target", fire_triggers=remedy == "fire_triggers")
+    relog.once()
+    mysql_source.sql("DELETE FROM shelves WHERE id = 1")
+    relog.once()
+    if remedy == "repair":
+        assert "1 extra" in relog.run("verify", "replica", "--repair", expect=1).stdout
+        relog.once()
+    assert postgres.rows("SELECT * FROM books") == [(2, 2)]

@@ -23,7 +23,8 @@ static bool warn_of_cascades(Checker *self, Error *err)
                     "a foreign key of %s.%s cascades, and what it does to rows is not in the binlog", row[0],
                     row[1]);
         error_write_remedy(&warning,
-                           "Give the target's table the same foreign key, or set `refresh_every` for it");
+                           "Set `refresh_every` for it, or run `relog verify --repair`. A PostgreSQL target "
+                           "can do the same with such a key of its own and `fire_triggers: true`");
         if (my_table_is_selected(&self->options, self->session.database, row[0], row[1]))
             findings_warning(self->findings, &warning);
     }
