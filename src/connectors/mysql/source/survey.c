@@ -145,7 +145,8 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
 bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const Catalog *known,
                MySurvey *survey, Error *err)
 {
-    Surveyor self = {session, collations, options, known, survey, {0}};
+    Surveyor self = {
+        .session = session, .collations = collations, .options = options, .known = known, .survey = survey};
     for (size_t i = 0; i < known->tables.count; i++) {
         const Table *table = known->tables.items[i];
         if (table && !table->dropped)
