@@ -85,8 +85,8 @@ static void read_add(Parser *self, TableName table)
         return;
     }
     accept(self, "COLUMN");
-    skip_condition(self);
-    if (!words_see_name(&self->words))
+    /* With IF NOT EXISTS the column may be an older one, with values. */
+    if (see(self, "IF") || !words_see_name(&self->words))
         return;
     const char *column = take(self);
     if (!finish_clause(self, "DEFAULT NOT AS AUTO_INCREMENT SERIAL KEY TIMESTAMP"))
@@ -136,6 +136,14 @@ static void read_unknown_clause(Parser *self, TableName table)
         note(self, EFFECT_REWRITE, take_table(self));
 }
 
+/* An ALTER COLUMN can give a default to a column that the same statement adds. */
+static void doubt_added_nulls(Parser *self)
+{
+    for (size_t i = 0; i < self->effects->count; i++)
+        if (self->effects->items[i].kind == EFFECT_ADD_NULLS)
+            self->effects->items[i].kind = EFFECT_ALTER;
+}
+
 static void read_alter(Parser *self, bool loses_rows)
 {
     static const char harmless[] =
@@ -146,7 +154,9 @@ static void read_alter(Parser *self, bool loses_rows)
     TableName table = take_table(self), new_name = {0};
     skip_wait(self);
     note(self, loses_rows ? EFFECT_REWRITE : EFFECT_ALTER, table);
+    bool alters_column = false;
     do {
+        alters_column = alters_column || see(self, "ALTER");
         if (accept(self, "ADD"))
             read_add(self, table);
         else if (accept(self, "DROP"))
@@ -160,6 +170,8 @@ static void read_alter(Parser *self, bool loses_rows)
         if (finish_clause(self, "BLACKHOLE"))
             note(self, EFFECT_REWRITE, table);
     } while (accept(self, ","));
+    if (alters_column)
+        doubt_added_nulls(self);
     note(self, EFFECT_END_OF_COLUMNS, table);
     if (new_name.name)
         ARRAY_PUSH(*self->effects, (Effect){EFFECT_RENAME, table, new_name, NULL});
