@@ -1,5 +1,6 @@
 """MySQL and MariaDB as a source: purged binlogs, other servers, kills, and a random mix of all that can happen."""
 
+import itertools
 import random
 import signal
 import time
@@ -225,3 +226,31 @@ def test_random_changes_alterations_refreshes_and_kills(rng, request, mysql_sour
     relog.once()
     for table in mysql_source.column("SHOW TABLES"):
         assert assert_same(mysql_source, sqlite, table) > 0
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["keyed", "keyless"])
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_load_while_xa_transactions_commit(key, mysql_source, sqlite, relog):
+    mysql_source.sql(f"CREATE TABLE payments (id int {key})")
+    mirror(mysql_source, sqlite, relog)
+    relog.start("run")
+    numbers = itertools.count()
+
+    def pay():
+        n = next(numbers)
+        writer.sql(
+            f"XA START 'p{n}'; INSERT INTO payments VALUES ({n}); XA END 'p{n}'; XA PREPARE 'p{n}'; XA COMMIT 'p{n}'"
+        )
+
+    with mysql_source.session() as writer, repeating(pay, pause=0.001):
+        for _ in range(3):
+            relog.run("refresh", "replica")
+            relog.wait()
+            assert (
+                sqlite.value(
+                    f"SELECT coalesce(max(id) + 1, 0) - count(*) FROM {table_in(sqlite, 'payments')}"
+                )
+                == 0
+            )
+    relog.wait()
+    assert assert_same(mysql_source, sqlite, "payments") > 0
