@@ -8,11 +8,24 @@
 
 enum { LONGEST_UTF8 = 4, FIRST_MARIADB_WITH_SHARED_COLLATIONS = 101000 };
 
+/* The first and last bytes of the ranges that a letter of two bytes is made of. */
+typedef struct {
+    const char *charset;
+    unsigned char leads[4], trails[4];
+} PairRanges;
+
+static const PairRanges disputed_sets[] = {
+    {"sjis", {0x81, 0x9f, 0xe0, 0xfc}, {0x40, 0x7e, 0x80, 0xfc}},
+    {"big5", {0xa1, 0xf9, 0xa1, 0xf9}, {0x40, 0x7e, 0xa1, 0xfe}},
+};
+
 struct Charset {
     const char *name;
     bool is_ready, is_utf8, uses_iconv;
     iconv_t to_utf8, from_utf8;
     Slice letters[UCHAR_MAX + 1]; /* of a set with one byte for each */
+    const PairRanges *pairs;      /* NULL if iconv agrees with the server */
+    Map corrections;              /* the server's letter for two bytes that iconv reads otherwise */
 };
 
 struct Collations {
@@ -70,7 +83,8 @@ void collations_free(Collations *collations)
     if (!collations)
         return;
     for (size_t i = 0; i < collations->charsets.entries.count; i++) {
-        const Charset *charset = collations->charsets.entries.items[i].value;
+        Charset *charset = collations->charsets.entries.items[i].value;
+        map_free(&charset->corrections);
         if (charset->uses_iconv) {
             iconv_close(charset->to_utf8);
             iconv_close(charset->from_utf8);
@@ -114,6 +128,60 @@ static bool open_iconv(Charset *charset, Error *err)
            error_set(err, ERROR_PERMANENT, "iconv cannot convert character set %s", charset->name);
 }
 
+static bool convert(iconv_t conversion, Slice text, Buffer *out)
+{
+    size_t room = LONGEST_UTF8 * text.size, room_left = room, text_left = text.size;
+    char *in = (char *)text.data, *at = buffer_reserve(out, room);
+    bool ok = text.size == 0 || iconv(conversion, &in, &text_left, &at, &room_left) != (size_t)-1;
+    out->size += room - room_left;
+    return ok;
+}
+
+static bool is_within(const unsigned char *ranges, unsigned byte)
+{
+    return (byte >= ranges[0] && byte <= ranges[1]) || (byte >= ranges[2] && byte <= ranges[3]);
+}
+
+/* Where the server has no letter, or one that a single byte stands for too, iconv's loses less. */
+static void note_corrections(Collations *self, Charset *charset, Slice pairs, const char *lines)
+{
+    Buffer iconvs = {0};
+    for (size_t at = 0; at < pairs.size && *lines; at += 3) {
+        Slice pair = {pairs.data + at, 2}, letter = {lines, strcspn(lines, "\n")};
+        lines += letter.size + (lines[letter.size] != '\0');
+        iconvs.size = 0;
+        convert(charset->to_utf8, pair, &iconvs);
+        if (letter.size > 1 && !slice_equal(letter, slice_of("\xef\xbf\xbd")) &&
+            !slice_equal(letter, buffer_slice(&iconvs)))
+            map_put(&charset->corrections, pair, arena_text(&self->arena, letter));
+    }
+    buffer_free(&iconvs);
+}
+
+static bool read_corrections(Collations *self, Charset *charset, Error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(disputed_sets); i++)
+        if (text_equal(disputed_sets[i].charset, charset->name))
+            charset->pairs = &disputed_sets[i];
+    if (!charset->pairs)
+        return true;
+    Buffer pairs = {0}, sql = {0};
+    for (unsigned pair = 0; pair <= UINT16_MAX; pair++)
+        if (is_within(charset->pairs->leads, pair >> 8) && is_within(charset->pairs->trails, pair & 0xff))
+            buffer_add(&pairs, (char[]){(char)(pair >> 8), (char)pair, '\n'}, 3);
+    buffer_format(&sql, "SELECT CONVERT(_%s ", charset->name);
+    add_hex_literal(buffer_slice(&pairs), &sql);
+    buffer_add_text(&sql, " USING utf8mb4)");
+    MYSQL_RES *result = my_query(self->session, buffer_string(&sql), err);
+    MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
+    if (row && row[0])
+        note_corrections(self, charset, buffer_slice(&pairs), row[0]);
+    mysql_free_result(result);
+    buffer_free(&pairs);
+    buffer_free(&sql);
+    return result != NULL;
+}
+
 static const Collation *make_ready(Collations *self, const Collation *collation, Error *err)
 {
     if (!collation) {
@@ -125,8 +193,9 @@ static const Collation *make_ready(Collations *self, const Collation *collation,
         return collation;
     charset->is_utf8 = strncmp(charset->name, "utf8", strlen("utf8")) == 0;
     charset->is_ready =
-        charset->is_utf8 ||
-        (collation->longest_character == 1 ? read_letters(self, charset, err) : open_iconv(charset, err));
+        charset->is_utf8 || (collation->longest_character == 1
+                                 ? read_letters(self, charset, err)
+                                 : open_iconv(charset, err) && read_corrections(self, charset, err));
     return charset->is_ready ? collation : NULL;
 }
 
@@ -145,19 +214,28 @@ bool charset_is_utf8(const Charset *charset)
     return charset->is_utf8;
 }
 
-static bool convert(iconv_t conversion, Slice text, Buffer *out)
+static bool convert_with_corrections(Charset *charset, Slice text, Buffer *out)
 {
-    size_t room = LONGEST_UTF8 * text.size, room_left = room, text_left = text.size;
-    char *in = (char *)text.data, *at = buffer_reserve(out, room);
-    bool ok = text.size == 0 || iconv(conversion, &in, &text_left, &at, &room_left) != (size_t)-1;
-    out->size += room - room_left;
-    return ok;
+    size_t done = 0;
+    for (size_t at = 0; charset->pairs && at + 1 < text.size; at++) {
+        if (!is_within(charset->pairs->leads, (unsigned char)text.data[at]))
+            continue;
+        const char *letter = map_get(&charset->corrections, (Slice){text.data + at, 2});
+        if (letter) {
+            if (!convert(charset->to_utf8, (Slice){text.data + done, at - done}, out))
+                return false;
+            buffer_add_text(out, letter);
+            done = at + 2;
+        }
+        at++;
+    }
+    return done == text.size || convert(charset->to_utf8, (Slice){text.data + done, text.size - done}, out);
 }
 
 bool charset_add_utf8(Charset *charset, Slice text, Buffer *out)
 {
     if (charset->uses_iconv)
-        return convert(charset->to_utf8, text, out);
+        return convert_with_corrections(charset, text, out);
     if (charset->is_utf8) {
         buffer_add(out, text.data, text.size);
         return true;
