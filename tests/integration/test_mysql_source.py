@@ -5,6 +5,7 @@ import json
 import pytest
 
 import mysql_values
+from harness.database import PASSWORD
 from support import mirror
 
 NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
@@ -220,6 +221,7 @@ def test_a_change_without_its_rows_stops_capture(setting, cause, mysql_source, s
     [
         ("ALTER TABLE notes ADD stars int AFTER id", False),
         ("ALTER TABLE notes ADD stage varchar(9) NOT NULL DEFAULT 'a,b'", True),
+        ("ALTER TABLE notes ADD stars int, ALTER stars SET DEFAULT 5", True),
         ("ALTER TABLE notes DROP COLUMN body, ADD INDEX (views)", False),
         ("ALTER TABLE notes RENAME COLUMN views TO body, RENAME COLUMN body TO views", False),
         ("ALTER TABLE notes ADD body int, DROP body", False),
@@ -294,3 +296,78 @@ def test_system_versioned_table_is_not_captured(mysql_source, sqlite, relog):
     )
     assert "past cannot be captured: it is system-versioned" in relog.once(expect=1).stderr
     assert relog.row_changes() == []
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_column_that_is_added_twice(mysql_source, sqlite, relog):
+    mysql_source.sql(NOTES, "INSERT INTO notes VALUES (1, 0, '')")
+    mirror(mysql_source, sqlite, relog)
+    mysql_source.sql(
+        "ALTER TABLE notes ADD stars int DEFAULT 5; ALTER TABLE notes ADD IF NOT EXISTS stars int"
+    )
+    relog.once()
+    assert assert_same(mysql_source, sqlite) == 1
+
+
+@pytest.mark.parametrize("flavor", ["mariadb"])
+def test_sequence_is_not_captured(mysql_source, sqlite, relog):
+    mysql_source.sql(NOTES, "CREATE SEQUENCE numbers")
+    mirror(mysql_source, sqlite, relog)
+    mysql_source.sql("INSERT INTO notes VALUES (nextval(numbers), 0, '')")
+    relog.once()
+    assert [change["key"] for change in relog.row_changes()] == [{"id": 1}]
+
+
+def reader_of(source, *grants):
+    user = f"reader_{source.name}"
+    source.sql(f"CREATE USER {user} IDENTIFIED BY '{PASSWORD}'")
+    for grant in ("REPLICATION SLAVE, REPLICATION CLIENT ON *.*", *grants):
+        source.sql(f"GRANT {grant} TO {user}")
+    return user
+
+
+@pytest.mark.every_flavor
+def test_table_is_hidden_granted_and_revoked(mysql_source, sqlite, relog):
+    mysql_source.sql(NOTES, "CREATE TABLE wages (id int PRIMARY KEY)")
+    user = reader_of(mysql_source, "SELECT ON notes")
+    relog.configure(mysql_source.url_as(user), sqlite.url)
+    relog.once()
+    process = relog.start("run")
+    mysql_source.sql("INSERT INTO wages VALUES (1)")
+    relog.wait()
+    assert relog.row_changes() == []
+
+    mysql_source.sql(f"GRANT SELECT ON wages TO {user}")
+    relog.wait()
+    mysql_source.sql("INSERT INTO wages VALUES (2)")
+    relog.wait()
+    assert assert_same(mysql_source, sqlite, "wages") == 2
+    process.kill()
+
+    mysql_source.sql(f"REVOKE SELECT ON wages FROM {user}")
+    assert "wages cannot be loaded" in relog.once().stderr
+    mysql_source.sql("INSERT INTO wages VALUES (3)")
+    relog.once()
+    assert assert_same(mysql_source, sqlite, "wages") == 3
+
+
+@pytest.mark.every_flavor
+def test_column_that_may_not_be_read(mysql_source, sqlite, relog):
+    mysql_source.sql(NOTES)
+    relog.configure(mysql_source.url_as(reader_of(mysql_source, "SELECT (id, views) ON notes")), sqlite.url)
+    relog.once()
+    mysql_source.sql("INSERT INTO notes VALUES (1, 0, '')")
+    assert "may not read all of it" in relog.once(expect=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("charset", "letters"), [("sjis", "a〜ｱ日−¢表"), ("big5", "a¢日Ё£功")], ids=["sjis", "big5"]
+)
+@pytest.mark.every_flavor
+def test_letters_that_iconv_reads_otherwise(charset, letters, mysql_source, sqlite, relog):
+    mysql_source.sql(f"CREATE TABLE notes (id varchar(9) COLLATE {charset}_bin PRIMARY KEY)")
+    mysql_source.sql(*(f"INSERT INTO notes VALUES ('{letter}')" for letter in letters))
+    mirror(mysql_source, sqlite, relog, chunk_rows=1)
+    mysql_source.sql(f"INSERT INTO notes VALUES ('{letters}')")
+    relog.once()
+    assert assert_same(mysql_source, sqlite) == len(letters) + 1

@@ -147,6 +147,8 @@ static bool read_kind(MySession *session, MyLayout *layout, Error *err)
     MYSQL_ROW row = rows ? mysql_fetch_row(rows) : NULL;
     if (row && text_equal(row[0], "SYSTEM VERSIONED"))
         layout->unsupported = "it is system-versioned";
+    if (row && text_equal(row[0], "SEQUENCE"))
+        layout->unsupported = "it is a sequence";
     mysql_free_result(rows);
     return rows != NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "connectors/mysql/source/definition.h"
 #include "connectors/mysql/source/snapshot.h"
+#include "connectors/mysql/source/survey.h"
 #include "connectors/mysql/source/values.h"
 
 #include <inttypes.h>
@@ -221,9 +222,11 @@ bool my_scan(Scanner *scanner, const ScanRequest *request, ScanResult *result, E
     MySession *session = &scanner->session;
     MyPosition seen = {0};
     BinlogPlace bound = {0};
-    bool fits = false;
+    bool fits = false, denied = false;
     scanner->table = request->table;
     if (!describe(scanner, &fits, err))
+        return false;
+    if (!fits && my_is_denied(session, request->table->schema, request->table->name, &denied, err) && denied)
         return false;
     result->postponed = !fits;
     bool ok =

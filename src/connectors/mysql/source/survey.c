@@ -1,5 +1,6 @@
 #include "connectors/mysql/source/survey.h"
 
+#include <mysqld_error.h>
 #include <strings.h>
 
 typedef struct {
@@ -25,6 +26,24 @@ Error my_refusal(const MyLayout *layout)
     return why;
 }
 
+bool my_is_denied(MySession *session, const char *schema, const char *name, bool *denied, Error *err)
+{
+    Buffer sql = {0};
+    buffer_add_text(&sql, "SELECT * FROM ");
+    my_add_qualified(&sql, schema, name);
+    buffer_add_text(&sql, " LIMIT 0");
+    bool ran = my_run(session, buffer_string(&sql), err);
+    buffer_free(&sql);
+    unsigned code = mysql_errno(session->conn);
+    *denied = code == ER_TABLEACCESS_DENIED_ERROR || code == ER_COLUMNACCESS_DENIED_ERROR;
+    if (!*denied)
+        return ran || err->kind == ERROR_PERMANENT;
+    error_write(err, ERROR_PERMANENT, "%s.%s cannot be loaded: the user may not read all of it", schema,
+                name);
+    error_write_remedy(err, "Grant SELECT on the table, or name it in `exclude_tables`");
+    return true;
+}
+
 static void add_change(Surveyor *self, const Table *previous, Table *next)
 {
     ARRAY_PUSH(self->survey->changes, (MyRedefinition){previous ? table_retain(previous) : NULL, next});
@@ -35,6 +54,20 @@ static void add_drop(Surveyor *self, const Table *previous)
     Table *dropped = table_copy(previous);
     dropped->dropped = true;
     add_change(self, previous, dropped);
+}
+
+/* The binlog still has the changes of a table that the user may no longer read. */
+static bool drop_unless_hidden(Surveyor *self, const Table *table, Error *err)
+{
+    bool denied = false;
+    if (my_table_is_selected(self->options, self->session->database, table->schema, table->name) &&
+        !my_is_denied(self->session, table->schema, table->name, &denied, err))
+        return false;
+    if (denied)
+        findings_warning(&self->survey->findings, err);
+    else
+        add_drop(self, table);
+    return true;
 }
 
 static void warn_of_excluded_key(Surveyor *self, const MyLayout *layout)
@@ -160,7 +193,7 @@ bool my_survey(MySession *session, Collations *collations, const MyOptions *opti
         report_unmatched(&self, rows);
     for (size_t i = 0; ok && i < self.unvisited.entries.count; i++)
         if (self.unvisited.entries.items[i].value)
-            add_drop(&self, self.unvisited.entries.items[i].value);
+            ok = drop_unless_hidden(&self, self.unvisited.entries.items[i].value, err);
     mysql_free_result(rows);
     map_free(&self.unvisited);
     return ok;

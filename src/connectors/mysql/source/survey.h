@@ -22,6 +22,9 @@ bool my_survey(MySession *session, Collations *collations, const MyOptions *opti
                MySurvey *survey, Error *err);
 void my_survey_free(MySurvey *survey);
 
+/* The catalog hides what the user may not read, so that it looks dropped. If `*denied`, `err` says so. */
+bool my_is_denied(MySession *session, const char *schema, const char *name, bool *denied, Error *err);
+
 /* In `arena`. */
 Slice my_table_key(Arena *arena, const char *schema, const char *name);
 /* The problem of a table whose layout is unsupported. */

@@ -73,14 +73,17 @@ static bool drop(Source *self, const Table *table, Error *err)
     return define(self, dropped, err);
 }
 
-/* The binlog shows a system-versioned table as a plain one with its history in it, so the catalog is asked.
- */
-static bool is_supported(Source *self, const MyLayout *layout, bool *supported, Error *err)
+/* The binlog shows sequences, system-versioned tables and those that the user may not read like any other, so
+ * the catalog is asked. */
+static bool is_supported(Source *self, const MyLayout *layout, bool is_new, bool *supported, Error *err)
 {
     MyLayout now = {0};
-    bool ok = layout->unsupported || !self->catalog.is_mariadb ||
+    bool ok = layout->unsupported || !(self->catalog.is_mariadb || is_new) ||
               layout_from_catalog(&self->catalog, self->collations, layout->schema, layout->name, &now, err);
-    *supported = !layout->unsupported && !now.unsupported;
+    bool denied = false;
+    if (ok && is_new && !layout->unsupported && !now.column_count)
+        ok = my_is_denied(&self->catalog, layout->schema, layout->name, &denied, err);
+    *supported = !layout->unsupported && !now.unsupported && !denied;
     layout_free(&now);
     return ok;
 }
@@ -93,7 +96,7 @@ static bool redefine(Source *self, const MyLayout *layout, Error *err)
                       : my_next_definition(&self->options, self->catalog.database, previous, layout);
     bool supported = true;
     if ((!next || !previous || !table_same_definition(previous, next)) &&
-        !is_supported(self, layout, &supported, err)) {
+        !is_supported(self, layout, !previous, &supported, err)) {
         table_release(next);
         return false;
     }
@@ -111,10 +114,13 @@ bool my_relation_bind(Source *self, MyRelation *relation, Error *err)
         relation->is_bound = true;
         return true;
     }
-    if (relation->is_bound && (!table || table == catalog_get(my_logged_tables(self), table->id)))
+    MyLayout *layout = &relation->layout;
+    /* A table that was not captured is once a survey finds it, as after a GRANT. */
+    if (relation->is_bound &&
+        table == (table ? catalog_get(my_logged_tables(self), table->id)
+                        : my_find_table(my_logged_tables(self), layout->schema, layout->name)))
         return true;
     unbind(relation);
-    MyLayout *layout = &relation->layout;
     if (!layout_from_binlog(buffer_slice(&relation->description), self->catalog.is_mariadb, self->collations,
                             layout, err))
         return err->kind == ERROR_GAP && my_gap(&self->options, err);
