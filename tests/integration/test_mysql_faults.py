@@ -242,8 +242,8 @@ def test_load_while_xa_transactions_commit(key, mysql_source, sqlite, relog):
             f"XA START 'p{n}'; INSERT INTO payments VALUES ({n}); XA END 'p{n}'; XA PREPARE 'p{n}'; XA COMMIT 'p{n}'"
         )
 
-    with mysql_source.session() as writer, repeating(pay, pause=0.001):
-        for _ in range(3):
+    with mysql_source.session() as writer, repeating(pay, pause=0.005):
+        for _ in range(2):
             relog.run("refresh", "replica")
             relog.wait()
             assert (

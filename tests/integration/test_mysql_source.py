@@ -221,7 +221,6 @@ def test_a_change_without_its_rows_stops_capture(setting, cause, mysql_source, s
     [
         ("ALTER TABLE notes ADD stars int AFTER id", False),
         ("ALTER TABLE notes ADD stage varchar(9) NOT NULL DEFAULT 'a,b'", True),
-        ("ALTER TABLE notes ADD stars int, ALTER stars SET DEFAULT 5", True),
         ("ALTER TABLE notes DROP COLUMN body, ADD INDEX (views)", False),
         ("ALTER TABLE notes RENAME COLUMN views TO body, RENAME COLUMN body TO views", False),
         ("ALTER TABLE notes ADD body int, DROP body", False),
@@ -298,13 +297,19 @@ def test_system_versioned_table_is_not_captured(mysql_source, sqlite, relog):
     assert relog.row_changes() == []
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER TABLE notes ADD stars int, ALTER stars SET DEFAULT 5",
+        "ALTER TABLE notes ADD stars int DEFAULT 5; ALTER TABLE notes ADD IF NOT EXISTS stars int",
+    ],
+    ids=["later default", "added twice"],
+)
 @pytest.mark.parametrize("flavor", ["mariadb"])
-def test_column_that_is_added_twice(mysql_source, sqlite, relog):
+def test_added_column_that_only_seems_null(statement, mysql_source, sqlite, relog):
     mysql_source.sql(NOTES, "INSERT INTO notes VALUES (1, 0, '')")
     mirror(mysql_source, sqlite, relog)
-    mysql_source.sql(
-        "ALTER TABLE notes ADD stars int DEFAULT 5; ALTER TABLE notes ADD IF NOT EXISTS stars int"
-    )
+    mysql_source.sql(statement)
     relog.once()
     assert assert_same(mysql_source, sqlite) == 1
 
@@ -371,3 +376,20 @@ def test_letters_that_iconv_reads_otherwise(charset, letters, mysql_source, sqli
     mysql_source.sql(f"INSERT INTO notes VALUES ('{letters}')")
     relog.once()
     assert assert_same(mysql_source, sqlite) == len(letters) + 1
+
+
+@pytest.mark.every_flavor
+def test_table_selected_while_xa_is_prepared(mysql_source, sqlite, relog):
+    mysql_source.sql(
+        NOTES, "CREATE TABLE wages (id int PRIMARY KEY); CREATE TABLE other (id int PRIMARY KEY)"
+    )
+    mirror(mysql_source, sqlite, relog, tables=["notes"])
+    with mysql_source.session() as session:
+        session.sql("XA START 'pay'; INSERT INTO wages VALUES (1); INSERT INTO other VALUES (2)")
+        session.sql("XA END 'pay'; XA PREPARE 'pay'")
+        relog.once()
+        relog.amend("sources", "source", tables=["notes", "wages"])
+        relog.once()
+        session.sql("XA COMMIT 'pay'")
+    relog.once()
+    assert assert_same(mysql_source, sqlite, "wages") == len(relog.row_changes()) == 1

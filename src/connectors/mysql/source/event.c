@@ -56,6 +56,7 @@ static void read_mariadb_start(Event *event, TransactionStart *start)
     start->gtid.origin.domain = (uint32_t)take_little(in, 4);
     uint64_t flags = take_little(in, 1);
     start->has_begun = !(flags & STANDS_ALONE);
+    start->is_xa = flags & IS_XA;
     decode_raw(in, flags & HAS_GROUP ? 8 : 0);
     start->is_unapplied =
         !(flags & IS_XA) && decoder_left(in) && (take_little(in, 1) & (STARTS_ALTER | ROLLS_ALTER_BACK));

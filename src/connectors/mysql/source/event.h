@@ -55,6 +55,7 @@ typedef struct {
     Micros commit_time;
     bool has_begun;    /* no BEGIN follows */
     bool is_unapplied; /* the start or the rollback of an ALTER that is logged in two steps */
+    bool is_xa;
 } TransactionStart;
 
 bool event_read_start(Event event, TransactionStart *start);

@@ -166,6 +166,7 @@ static bool take_query(Source *self, Event event, Error *err)
         return end_prepared(self, &words, err);
     if (is_xa || words_see(&words, "BEGIN")) {
         transaction->phase = GATHERING;
+        transaction->start.is_xa |= is_xa;
         return true;
     }
     if (words_see(&words, "COMMIT"))
@@ -180,14 +181,20 @@ static bool take_query(Source *self, Event event, Error *err)
            (transaction->phase != STARTED || commit(self));
 }
 
+/* By the time that a prepared transaction commits, other tables may be selected. */
+static bool keep_if_wanted(Source *self, const MyRelation *relation, const Event *event, Error *err)
+{
+    return !(relation->is_selected || self->transaction.start.is_xa) || keep(self, event, err);
+}
+
 static bool take_part(void *source, Event event, Error *err)
 {
     Source *self = source;
     if (event.type == EVENT_TABLE_MAP)
-        return !my_relation_described(self, event)->is_selected || keep(self, &event, err);
+        return keep_if_wanted(self, my_relation_described(self, event), &event, err);
     if (event_row_kind(&event) >= 0) {
         const MyRelation *relation = my_relation_of_rows(self, event);
-        return relation ? !relation->is_selected || keep(self, &event, err)
+        return relation ? keep_if_wanted(self, relation, &event, err)
                         : event_is_empty(event) || event_malformed(&event, err);
     }
     if (event_is_query(&event))
