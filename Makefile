@@ -30,7 +30,7 @@ test:
 	$(CONFIGURE) -DRELOG_TESTS=ON
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -n $(JOBS) $(ARGS)
+	$(PYTHON) -m pytest -n $$(($(JOBS) + 1)) $(ARGS)
 
 test-all:
 	scripts/install.sh servers

@@ -7,7 +7,7 @@ import pytest
 from harness.compare import assert_equal
 from harness.database import PASSWORD, SUPERUSER
 from harness.server import reserve_port
-from support import JSON_LOG, NOTES, add_notes, events, mirror, noise, only_error
+from support import JSON_LOG, NOTES, add_notes, events, messages, mirror, noise, only_error
 
 SIDES = [("sources", "source"), ("targets", "target")]
 
@@ -148,9 +148,13 @@ def test_full_disk(small_disk, source, postgres, relog):
     mirror(source, postgres, relog)
     source.sql(*(add_notes(n + 1, n + 100, noise(1500)) for n in range(0, 6000, 100)))
 
-    message = only_error(relog.start("run", "--once", *JSON_LOG, wrapper=wrapper).finish(1))
-    assert str(relog.data_dir) in message
-    assert ("too large" if wrapper else "space") in message
+    # The subscription fails too if the control database needs a page after the change log has taken the last.
+    failed = relog.start("run", "--once", *JSON_LOG, wrapper=wrapper).finish(1)
+    errors = {each["who"]: each["message"] for each in messages(failed) if each["level"] == "error"}
+    assert "source source" in errors
+    for message in errors.values():
+        assert str(relog.data_dir) in message
+        assert ("too large" if wrapper else "space") in message
     assert postgres.count("notes") in range(0, 6000, 100)
 
     make_room()
