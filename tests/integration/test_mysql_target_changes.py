@@ -136,3 +136,14 @@ def test_kills_among_changes_of_rows_and_columns(request, rng, source, private_m
         process.kill()
     relog.once()
     assert assert_equal(source, target) > 2000
+
+
+@pytest.mark.every_flavor
+def test_filling_a_new_column_leaves_on_update_columns_alone(source, mysql_target, relog):
+    source.sql("CREATE TABLE notes (id int PRIMARY KEY, at timestamp(0))")
+    source.sql("INSERT INTO notes VALUES (1, '2020-01-01'), (2, '2020-01-02')")
+    mysql_target.sql("CREATE TABLE notes (id int PRIMARY KEY, at datetime ON UPDATE CURRENT_TIMESTAMP)")
+    mirror(source, mysql_target, relog)
+    source.sql("ALTER TABLE notes ADD tag text DEFAULT 'new'", TOUCH)
+    relog.once()
+    assert assert_equal(source, mysql_target) == 2

@@ -195,6 +195,24 @@ static bool add_empty_column(Ddl *ddl, const Column *column, bool compact, Error
     return run_with_undo(ddl, UNDO_ADD_COLUMN, column->name, "", err);
 }
 
+/* Starts an UPDATE, up to the value for `name`. A column that is named is not set by ON UPDATE. */
+static bool start_update(Ddl *ddl, const char *name, Error *err)
+{
+    MyColumns columns;
+    if (!my_read_columns(&ddl->target->aside, ddl->database, ddl->shape->name, &ddl->arena, &columns, err))
+        return false;
+    start(ddl, "UPDATE");
+    buffer_add_text(&ddl->sql, "SET ");
+    for (size_t i = 0; i < columns.count; i++) {
+        const MyColumn *column = &columns.items[i];
+        if (column->kind == MY_KIND_DATETIME && !column->generated && strcasecmp(column->name, name) != 0)
+            buffer_format(&ddl->sql, "%s = %s, ", column->quoted, column->quoted);
+    }
+    my_add_name(&ddl->sql, name);
+    buffer_add_text(&ddl->sql, " = ");
+    return true;
+}
+
 /* How a value is written depends on the column that it goes into, so that is made first. Made again with a
  * default, it then fills the existing rows without rewriting them and without firing triggers. */
 static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inexact, Error *err)
@@ -211,8 +229,8 @@ static bool fill_column(Ddl *ddl, const Column *column, bool compact, bool *inex
         !ddl->target->aside.is_mariadb &&
         (is_unbounded(stored) || stored->kind == MY_KIND_JSON || stored->kind == MY_KIND_GEOMETRY);
     if (by_update) { /* MySQL allows these types no plain default */
-        start(ddl, "UPDATE");
-        buffer_format(&ddl->sql, "SET %s = ", stored->quoted);
+        if (!start_update(ddl, column->name, err))
+            return false;
     } else {
         start_alter(ddl, "DROP COLUMN", column->name);
         buffer_format(&ddl->sql, ", ADD COLUMN %s ", stored->quoted);
@@ -496,10 +514,7 @@ static bool retype(Ddl *ddl, const Alteration *alteration, bool *inexact, Error 
         return rename_column(ddl, column->name, alteration->new_name, err) &&
                add_column(ddl, &empty, inexact, err);
     }
-    start(ddl, "UPDATE");
-    buffer_add_text(&ddl->sql, "SET ");
-    my_add_name(&ddl->sql, column->name);
-    return run(ddl, " = NULL", err) && modify(ddl, column, err);
+    return start_update(ddl, column->name, err) && run(ddl, "NULL", err) && modify(ddl, column, err);
 }
 
 static bool alter(Ddl *ddl, const Alteration *alteration, bool *inexact, Error *err)
