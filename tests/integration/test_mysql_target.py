@@ -88,6 +88,7 @@ def test_extremes_arrive_or_are_counted_as_nulled(source, mysql_target, relog):
         ("timestamp", "datetime", "'2020-01-01 00:00:00.5'"),
         ("int", "tinyint", "300"),
         ("int", "year", "20"),
+        ("time", "datetime", "'10:11:12'"),
     ],
 )
 def test_a_value_that_does_not_fit(source_type, target_type, value, source, mysql_target, relog):

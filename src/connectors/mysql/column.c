@@ -148,8 +148,10 @@ ColumnLimits my_column_limits(const MyColumn *column, const Column *source)
     if (source->type != TYPE_BOOLEAN && column->kind <= MY_KIND_DATETIME &&
         (column->scale >= 0 || column->kind <= MY_KIND_BIT))
         limits_set_scale(&limits, source, column->scale < 0 ? 0 : column->scale);
-    if (column->kind == MY_KIND_DATE || column->kind == MY_KIND_DATETIME)
-        limits.finite_only = limits.four_digit_years = has_date;
+    if (column->kind == MY_KIND_DATE || column->kind == MY_KIND_DATETIME) {
+        limits.finite_only = has_date;
+        limits.four_digit_years = true; /* the time 10:11:12 would become 2010-11-12 */
+    }
     limits.drops_time = column->kind == MY_KIND_DATE && source->type != TYPE_DATE;
     limits.drops_date = column->kind == MY_KIND_TIME && is_timestamp(source);
     if (column->kind == MY_KIND_TEXT)
