@@ -106,6 +106,16 @@ def test_a_value_that_does_not_fit(source_type, target_type, value, source, mysq
     assert mysql_target.rows("SELECT * FROM things ORDER BY id") == [(6, None), (7, None)]
 
 
+@pytest.mark.parametrize("source_type", ["varchar(9)", "enum('a', '2')"])
+def test_text_from_mysql_must_be_a_label_too(source_type, mysql_source, mysql_target, relog):
+    mysql_source.sql(f"CREATE TABLE things (id int PRIMARY KEY, kind {source_type})")
+    mysql_target.sql("CREATE TABLE things (id int PRIMARY KEY, kind enum('a', 'b'))")
+    mirror(mysql_source, mysql_target, relog)
+    mysql_source.sql("INSERT INTO things VALUES (6, 'a')", "INSERT INTO things VALUES (7, '2')")
+    assert "none of its labels" in relog.once(expect=1).stderr
+    assert mysql_target.column("SELECT id FROM things") == [6]
+
+
 @pytest.mark.every_flavor
 def test_keys_that_differ_only_in_case_or_blanks(source, mysql_target, relog):
     source.sql("CREATE TABLE words (word text, part int, n int, PRIMARY KEY (word, part))")

@@ -128,6 +128,16 @@ static bool has_type(const Column *source, const MyColumn *column)
            (source->native_type[size] == ' ' || !source->native_type[size]);
 }
 
+/* The catalog shows some characters of a label as ?, so another ENUM's labels cannot always be compared. */
+static bool must_check_labels(const Column *source, const MyColumn *column, bool is_native)
+{
+    if (!text_equal(column->data_type, "enum"))
+        return false;
+    bool from_enum = strncmp(source->native_type, "enum(", 5) == 0;
+    return !is_native || (source->type != TYPE_BYTES && !has_type(source, column) &&
+                          !(from_enum && strchr(column->declared_type, '?')));
+}
+
 static void bind_column(TargetTable *table, size_t index, const MyColumn *column)
 {
     const Table *shape = table->spec.shape;
@@ -138,7 +148,7 @@ static void bind_column(TargetTable *table, size_t index, const MyColumn *column
     bound->columns[index] = *column;
     table->columns[index].generated = column->generated;
     table->columns[index].limits = same_type ? (ColumnLimits){0} : my_column_limits(column, source);
-    if (text_equal(column->data_type, "enum") && !is_native) {
+    if (must_check_labels(source, column, is_native)) {
         read_labels(column->declared_type, &bound->labels[index]);
         table->columns[index].limits.labels = &bound->labels[index];
     }
