@@ -116,6 +116,15 @@ def test_text_from_mysql_must_be_a_label_too(source_type, mysql_source, mysql_ta
     assert mysql_target.column("SELECT id FROM things") == [6]
 
 
+def test_a_cut_is_noticed_on_a_server_that_keeps_no_warnings(source, private_mysql, relog):
+    target = private_mysql(max_error_count=0).create_database()
+    source.sql("CREATE TABLE things (id int PRIMARY KEY, body text)")
+    target.sql("CREATE TABLE things (id int PRIMARY KEY, body tinytext)")
+    mirror(source, target, relog)
+    source.sql("INSERT INTO things VALUES (7, 'a' || repeat(' ', 300))")
+    assert "id=7" in relog.once(expect=1).stderr
+
+
 @pytest.mark.every_flavor
 def test_keys_that_differ_only_in_case_or_blanks(source, mysql_target, relog):
     source.sql("CREATE TABLE words (word text, part int, n int, PRIMARY KEY (word, part))")

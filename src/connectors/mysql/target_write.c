@@ -34,6 +34,10 @@ static bool require_nothing_cut(MySession *session, Error *err)
         return true;
     MYSQL_RES *warnings = my_query(session, "SHOW WARNINGS", err);
     bool ok = warnings != NULL;
+    if (ok && mysql_num_rows(warnings) == 0) {
+        error_set(err, ERROR_DATA, "the server gave a warning, perhaps of a cut value, and did not keep it");
+        ok = error_remedy(err, "In the target, run: SET GLOBAL max_error_count = 1024");
+    }
     for (MYSQL_ROW row; ok && (row = mysql_fetch_row(warnings));)
         if (strtol(row[1], NULL, 10) == WARN_DATA_TRUNCATED)
             ok = error_set(err, ERROR_DATA, "%s", row[2]);
