@@ -1,5 +1,9 @@
 """PostgreSQL into MariaDB and MySQL: values, tables that exist, refreshes, rights and kills."""
 
+import os
+import subprocess
+import tempfile
+
 import pytest
 
 import extremes
@@ -123,6 +127,25 @@ def test_a_cut_is_noticed_on_a_server_that_keeps_no_warnings(source, private_mys
     mirror(source, target, relog)
     source.sql("INSERT INTO things VALUES (7, 'a' || repeat(' ', 300))")
     assert "id=7" in relog.once(expect=1).stderr
+
+
+@pytest.mark.every_flavor
+def test_verify_identity(source, private_mysql, relog):
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
+        key, certificate = f"{directory}/key.pem", f"{directory}/certificate.pem"
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=db -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True)
+        os.chmod(key, 0o644)
+        target = private_mysql(ssl_key=key, ssl_cert=certificate).create_database()
+        source.sql(NOTES, add_notes(1, 3))
+        url = f"{target.url}?ssl_mode=verify_identity"
+        for wrong in (url, f"{url.replace('127.0.0.1', 'localhost')}&ssl_ca={certificate}"):
+            relog.configure(source.url, wrong)
+            assert "ssl_ca names the authority" in relog.start("check").fail().output
+        relog.configure(source.url, f"{url}&ssl_ca={certificate}")
+        relog.once()
+        assert assert_equal(source, target) == 3
 
 
 @pytest.mark.every_flavor
