@@ -1,5 +1,9 @@
 """PostgreSQL into MariaDB and MySQL: values, tables that exist, refreshes, rights and kills."""
 
+import os
+import subprocess
+import tempfile
+
 import pytest
 
 import extremes
@@ -88,6 +92,7 @@ def test_extremes_arrive_or_are_counted_as_nulled(source, mysql_target, relog):
         ("timestamp", "datetime", "'2020-01-01 00:00:00.5'"),
         ("int", "tinyint", "300"),
         ("int", "year", "20"),
+        ("time", "datetime", "'10:11:12'"),
     ],
 )
 def test_a_value_that_does_not_fit(source_type, target_type, value, source, mysql_target, relog):
@@ -103,6 +108,44 @@ def test_a_value_that_does_not_fit(source_type, target_type, value, source, mysq
     relog.amend("subscriptions", "replica", on_bad_value="set_null")
     relog.once()
     assert mysql_target.rows("SELECT * FROM things ORDER BY id") == [(6, None), (7, None)]
+
+
+@pytest.mark.parametrize("source_type", ["varchar(9)", "enum('a', '2')"])
+def test_text_from_mysql_must_be_a_label_too(source_type, mysql_source, mysql_target, relog):
+    mysql_source.sql(f"CREATE TABLE things (id int PRIMARY KEY, kind {source_type})")
+    mysql_target.sql("CREATE TABLE things (id int PRIMARY KEY, kind enum('a', 'b'))")
+    mirror(mysql_source, mysql_target, relog)
+    mysql_source.sql("INSERT INTO things VALUES (6, 'a')", "INSERT INTO things VALUES (7, '2')")
+    assert "none of its labels" in relog.once(expect=1).stderr
+    assert mysql_target.column("SELECT id FROM things") == [6]
+
+
+def test_a_cut_is_noticed_on_a_server_that_keeps_no_warnings(source, private_mysql, relog):
+    target = private_mysql(max_error_count=0).create_database()
+    source.sql("CREATE TABLE things (id int PRIMARY KEY, body text)")
+    target.sql("CREATE TABLE things (id int PRIMARY KEY, body tinytext)")
+    mirror(source, target, relog)
+    source.sql("INSERT INTO things VALUES (7, 'a' || repeat(' ', 300))")
+    assert "id=7" in relog.once(expect=1).stderr
+
+
+@pytest.mark.every_flavor
+def test_verify_identity(source, private_mysql, relog):
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
+        key, certificate = f"{directory}/key.pem", f"{directory}/certificate.pem"
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=db -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True)
+        os.chmod(key, 0o644)
+        target = private_mysql(ssl_key=key, ssl_cert=certificate).create_database()
+        source.sql(NOTES, add_notes(1, 3))
+        url = f"{target.url}?ssl_mode=verify_identity"
+        for wrong in (url, f"{url.replace('127.0.0.1', 'localhost')}&ssl_ca={certificate}"):
+            relog.configure(source.url, wrong)
+            assert "ssl_ca names the authority" in relog.start("check").fail().output
+        relog.configure(source.url, f"{url}&ssl_ca={certificate}")
+        relog.once()
+        assert assert_equal(source, target) == 3
 
 
 @pytest.mark.every_flavor
