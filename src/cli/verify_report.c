@@ -125,7 +125,7 @@ void verdict_add_json(const TableVerdict *verdict, Buffer *out)
     add_text(object, "target_table", verdict->shape ? table_label(verdict->shape).text : NULL);
     add_text(object, "verdict", verdict_names[verdict->verdict]);
     add_text(object, "reason", verdict->reason);
-    if (!verdict->reason)
+    if (!verdict->reason && verdict->shape)
         add_comparison(object, verdict->shape, &verdict->comparison);
     buffer_format(out, "%s\n", json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(object);

@@ -239,7 +239,8 @@ def test_load_while_xa_transactions_commit(key, mysql_source, sqlite, relog):
     def pay():
         n = next(numbers)
         writer.sql(
-            f"XA START 'p{n}'; INSERT INTO payments VALUES ({n}); XA END 'p{n}'; XA PREPARE 'p{n}'; XA COMMIT 'p{n}'"
+            f"XA START 'p{n}'; INSERT INTO payments VALUES ({n}); XA END 'p{n}';"
+            f" XA PREPARE 'p{n}'; XA COMMIT 'p{n}'"
         )
 
     with mysql_source.session() as writer, repeating(pay, pause=0.005):
