@@ -1,6 +1,7 @@
 """The two ways of getting a source's rows into a target that the benchmark compares."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ def _settle(*databases: Database) -> None:
     """So that neither applier pays for writing out what came before it."""
     for database in databases:
         database.sql("CHECKPOINT")
+    os.sync()
 
 
 class RelogApplier:

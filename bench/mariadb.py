@@ -1,6 +1,7 @@
 """A sysbench oltp_write_only backlog on MariaDB: into MariaDB beside a replica, and into the change log."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 import time
@@ -50,6 +51,8 @@ def _write_backlog(source: MysqlDatabase, rows: int) -> None:
     events = rows // CHANGES_PER_TRANSACTION
     _sysbench(source, f"--table-size={TABLE_ROWS}", "--threads=2", "--time=0", f"--events={events}", "run")
     source.sql("INSERT INTO marker VALUES (1)")
+    # So that nobody's first sync pays for writing out the backlog.
+    os.sync()
 
 
 @contextlib.contextmanager

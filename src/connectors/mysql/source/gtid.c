@@ -1,5 +1,6 @@
 #include "connectors/mysql/source/gtid.h"
 
+#include "connectors/mysql/source/values.h"
 #include "connectors/mysql/source/wire.h"
 
 #include <ctype.h>
@@ -29,11 +30,14 @@ static void add_origin(const GtidOrigin *origin, Buffer *out)
 void gtid_add_text(const Gtid *gtid, bool mariadb, Buffer *out)
 {
     if (mariadb) {
-        buffer_format(out, "%u-%u-%" PRIu64, gtid->origin.domain, gtid->server_id, gtid->number);
-        return;
+        add_unsigned(gtid->origin.domain, 1, out);
+        buffer_add_byte(out, '-');
+        add_unsigned(gtid->server_id, 1, out);
+    } else {
+        add_origin(&gtid->origin, out);
     }
-    add_origin(&gtid->origin, out);
-    buffer_format(out, ":%" PRIu64, gtid->number);
+    buffer_add_byte(out, mariadb ? '-' : ':');
+    add_unsigned(gtid->number, 1, out);
 }
 
 void gtid_encode(const Gtid *gtid, bool mariadb, Buffer *out)
