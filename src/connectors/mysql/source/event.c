@@ -7,13 +7,15 @@ enum { FLAG_IGNORABLE = 0x80, SIZE_OFFSET = 9, LARGEST_EXPANSION = 1 << 30 };
 
 Event event_of(Slice bytes)
 {
-    Event event = {.bytes = bytes, .body = decoder_of(bytes)};
-    event.time = (uint32_t)take_little(&event.body, 4);
-    event.type = (unsigned)take_little(&event.body, 1);
-    event.server_id = (uint32_t)take_little(&event.body, 4);
-    take_little(&event.body, 4);
-    event.end = (uint32_t)take_little(&event.body, 4);
-    event.flags = (unsigned)take_little(&event.body, 2);
+    Decoder in = decoder_of(bytes);
+    Event event = {.bytes = bytes};
+    event.time = (uint32_t)take_little(&in, 4);
+    event.type = (unsigned)take_little(&in, 1);
+    event.server_id = (uint32_t)take_little(&in, 4);
+    take_little(&in, 4);
+    event.end = (uint32_t)take_little(&in, 4);
+    event.flags = (unsigned)take_little(&in, 2);
+    event.body = in;
     return event;
 }
 

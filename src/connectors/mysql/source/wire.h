@@ -6,8 +6,14 @@
 /* Low byte first, as most are. */
 static inline uint64_t take_little(Decoder *in, size_t size)
 {
-    Slice bytes = decode_raw(in, size);
     uint64_t number = 0;
+    /* Loading a whole word is several times faster than loading one that was just filled in part. */
+    if (size < sizeof number && decoder_left(in) >= sizeof number) {
+        memcpy(&number, in->at, sizeof number);
+        in->at += size;
+        return le64toh(number) & ((1ULL << (8 * size)) - 1);
+    }
+    Slice bytes = decode_raw(in, size);
     if (bytes.size == size && size <= sizeof number)
         memcpy(&number, bytes.data, size);
     return le64toh(number);
