@@ -95,6 +95,8 @@ def test_lookup_in_a_table_that_the_subscription_fills(source, target, relog):
     mapped(source, target, relog, tables=["regions"])
     relog.amend("subscriptions", "replica", tables=["*"], mappings=[enriched(**{"from": "target"})])
     relog.once()
-    source.sql("TRUNCATE regions", "INSERT INTO regions VALUES ('EU', 'Union', 1)", add_orders(1, 1))
+    # Within one batch the lookup meets that batch's lock, or misses its row.
+    source.sql("TRUNCATE regions", "INSERT INTO regions VALUES ('AU', 'Union', 1)")
+    source.sql("INSERT INTO orders (id, region) VALUES (1, 'AU')")
     relog.once()
     assert texts(target, QUERY) == ["1|Union|1"]
