@@ -36,6 +36,18 @@ def measure_command(relog: Relog, *arguments: str) -> Measurement:
     return Measurement(time.monotonic() - began, peak)
 
 
+def measure_until(
+    relog: Relog, is_done: Callable[[], object], *arguments: str, interval: float = POLL_SECONDS
+) -> Measurement:
+    """From starting `relog run` until the condition holds."""
+    began = time.monotonic()
+    process = relog.start("run", *arguments)
+    process.until(is_done, "the rows", TIMEOUT_SECONDS, interval)
+    measurement = Measurement(time.monotonic() - began, process.peak_memory())
+    process.stop()
+    return measurement
+
+
 def _check(name: str, source: Database, target: Database) -> None:
     if checksums(source) != checksums(target):
         raise AssertionError(f"the copy that {name} made differs from the source")
@@ -61,11 +73,7 @@ class RelogApplier:
     def measure(self, arrived: Arrived) -> Measurement:
         """From starting the program until the target has everything."""
         _settle(self.source, self.target)
-        began = time.monotonic()
-        process = self.relog.start("run")
-        process.until(lambda: arrived(self.target), "the rows", TIMEOUT_SECONDS, POLL_SECONDS)
-        measurement = Measurement(time.monotonic() - began, process.peak_memory())
-        process.stop()
+        measurement = measure_until(self.relog, lambda: arrived(self.target))
         self.check()
         return measurement
 

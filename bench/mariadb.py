@@ -5,10 +5,10 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from bench.appliers import POLL_SECONDS, TIMEOUT_SECONDS, Measurement, measure_command
+from bench.appliers import POLL_SECONDS, TIMEOUT_SECONDS, Measurement, measure_command, measure_until
 from bench.cases import Case
 from bench.runner import Result
 from harness.database import PASSWORD
@@ -67,15 +67,6 @@ def _source_and_relog() -> Iterator[tuple[MysqlDatabase, Relog]]:
         yield source, relog
 
 
-def _time_relog(relog: Relog, is_done: Callable[[], object]) -> Measurement:
-    began = time.monotonic()
-    process = relog.start("run")
-    process.until(is_done, "the backlog", TIMEOUT_SECONDS, POLL_SECONDS)
-    measurement = Measurement(time.monotonic() - began, process.peak_memory())
-    process.stop()
-    return measurement
-
-
 def _attach_replica(server: MysqlServer, source: MysqlDatabase) -> MysqlDatabase:
     server.admin.sql(
         f"CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {source.port},"
@@ -111,7 +102,7 @@ def run_replica_case(case: Case, rows: int, _version: int) -> Result:
         baseline = Measurement(time.monotonic() - began)
         their_checksum = _checksum(theirs)
         their_server.kill()
-        measurement = _time_relog(relog, lambda: ours.count("marker"))
+        measurement = measure_until(relog, lambda: ours.count("marker"))
         if not _checksum(source) == _checksum(ours) == their_checksum:
             raise AssertionError("a copy differs from the source")
         return Result(rows, measurement, baseline)

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.appliers import POLL_SECONDS, TIMEOUT_SECONDS, Measurement
+from bench.appliers import POLL_SECONDS, Measurement, measure_until
 from bench.cases import Case
 from bench.runner import Result
 from harness.listener import Listener
@@ -29,11 +29,9 @@ def _copy_files(files: list[Path], directory: Path) -> Measurement:
 def _relay(near: Listener, far: Relog, end: str) -> Measurement:
     keys = near.as_source()
     far.configure(keys.pop("url"), "sqlite:unused.db", start="earliest", **keys)
-    began = time.monotonic()
-    process = far.start("run", "--only", "source")
-    process.until(lambda: far.source_status()["token"] == end, "the copy", TIMEOUT_SECONDS, 5 * POLL_SECONDS)
-    measurement = Measurement(time.monotonic() - began, process.peak_memory())
-    process.stop()
+    measurement = measure_until(
+        far, lambda: far.source_status()["token"] == end, "--only", "source", interval=5 * POLL_SECONDS
+    )
     far.run("fsck")
     return measurement
 
