@@ -136,6 +136,21 @@ def both_sides(source: Source, target: Target, table: Table) -> tuple[list[Row],
     return meanings(expected, kinds), meanings(_stored_rows(target, table, columns), kinds)
 
 
+def nulled_cells(source: Source, target: Target) -> list[tuple[str, object]]:
+    """The column and value of each cell that is NULL only in the target. All others must be equal."""
+    nulled = []
+    for table in user_tables(source):
+        sides = (sorted(rows, key=lambda row: row[0]) for rows in both_sides(source, target, table))
+        for source_row, target_row in zip(*sides, strict=True):
+            for column, value, stored in zip(table.columns, source_row, target_row, strict=True):
+                if value is not None and stored is None:
+                    nulled.append((column.name, value))
+                elif stored != value:
+                    engine = target.url.split(":")[0]
+                    raise AssertionError(f"{engine}, column {column.name}: {stored!r} is not {value!r}")
+    return nulled
+
+
 def _describe(side: str, rows: Counter[Row]) -> str:
     samples = "".join(f"\n    {row!r:.400}" for row in list(rows)[:5])
     return f"\n  {rows.total()} only in the {side}{samples}"

@@ -120,10 +120,15 @@ class Listener:
         url = f"relog://{login}{HOST}:{port or self.port}/source"
         return {"url": url, "ca": self.ca} if self.ca else {"url": url, "tls": False}
 
-    def start(self, *arguments: str) -> Process:
-        """Runs relog, and waits until the source can be read."""
+    def listen(self, *arguments: str) -> Process:
+        """Runs relog, and waits until it takes connections."""
         process = self.relog.start("run", *arguments)
         process.until(lambda: "listening on" in process.stderr, "the listener")
+        return process
+
+    def start(self, *arguments: str) -> Process:
+        """Runs relog, and waits until the source can be read."""
+        process = self.listen(*arguments)
         process.until(lambda: self.call("GET", f"{SOURCE}/tables").status == 200, "the change log")
         return process
 

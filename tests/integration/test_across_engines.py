@@ -3,7 +3,7 @@
 import pytest
 
 import mysql_values
-from harness.compare import assert_equal, both_sides, user_tables
+from harness.compare import assert_equal, nulled_cells, user_tables
 from harness.installations import FLAVORS, SAMPLES, mysql_server_program
 from support import CHINOOK_ROWS, NOTES, mirror, require
 
@@ -48,22 +48,6 @@ def test_chinook(mysql_source, targets, relog):
         assert assert_equal(mysql_source, target) == CHINOOK_ROWS - 3
 
 
-def nulled_values(source, target):
-    """Every other value must be equal."""
-    nulled = set()
-    for table in user_tables(source):
-        expected, actual = (
-            sorted(rows, key=lambda row: row[0]) for rows in both_sides(source, target, table)
-        )
-        for source_row, target_row in zip(expected, actual, strict=True):
-            for column, value, stored in zip(table.columns, source_row, target_row, strict=True):
-                if value is not None and stored is None:
-                    nulled.add(value)
-                else:
-                    assert stored == value, (target.url.split(":")[0], column)
-    return nulled
-
-
 def test_every_type(mysql_source, targets, relog):
     mysql_values.create(mysql_source)
     mysql_values.fill(mysql_source)
@@ -79,7 +63,8 @@ def test_every_type(mysql_source, targets, relog):
     times = {"-838:59:59", "838:59:59", "-00:00:00.1", "-01:02:03.9", "-00:00:01.0001", "25:00:00.5"}
     beyond_postgres = dates | times | {"-838:59:58.999999", "-00:00:00.000001", "a\0b "}
     for name, target in targets.items():
-        assert nulled_values(mysql_source, target) == (beyond_postgres if name == "postgres" else set())
+        nulled = {value for _, value in nulled_cells(mysql_source, target)}
+        assert nulled == (beyond_postgres if name == "postgres" else set())
         relog.run("verify", name)
 
 

@@ -30,9 +30,7 @@ def start(source, relog, **keys):
 def start_without_capture(relog, **keys):
     relog.set_section("sources", {"source": {"url": "postgres://nobody@127.0.0.1/unused"}})
     listener = Listener(relog, **keys)
-    process = relog.start("run", "--only", "listen")
-    process.until(lambda: "listening on" in process.stderr, "the listener")
-    return listener, process
+    return listener, listener.listen("--only", "listen")
 
 
 def test_no_route_gives_data_without_the_right_user(source, relog):

@@ -188,8 +188,7 @@ def test_streams_and_connections_are_limited(listener, relog):
 def test_a_source_without_a_log_is_unavailable(relog):
     relog.set_section("sources", {"source": {"url": "postgres://nobody@127.0.0.1/unused"}})
     listener = Listener(relog)
-    process = relog.start("run", "--only", "listen")
-    process.until(lambda: "listening on" in process.stderr, "the listener")
+    listener.listen("--only", "listen")
     answer = listener.call("GET", changes_path())
     assert answer.refusal == (503, "unavailable")
     assert answer.headers["Retry-After"] == "1"
@@ -203,8 +202,7 @@ def test_a_log_without_a_site_is_unavailable(source, relog):
     listener = Listener(relog)
     relog.once(expect=1)
     assert relog.segments()
-    process = relog.start("run", "--only", "listen")
-    process.until(lambda: "listening on" in process.stderr, "the listener")
+    listener.listen("--only", "listen")
     assert listener.call("GET", changes_path(format="blocks")).refusal == (503, "unavailable")
 
 

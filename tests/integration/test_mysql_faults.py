@@ -9,8 +9,8 @@ import pymysql
 import pytest
 
 from harness.waiting import wait_until
-from support import mirror
-from test_mysql_source import NO_GTIDS, NOTES, assert_same, table_in
+from support import NOTES, mirror
+from test_mysql_source import NO_GTIDS, assert_same, table_in
 from workloads import repeating
 
 

@@ -6,9 +6,8 @@ import pytest
 
 import mysql_values
 from harness.database import PASSWORD
-from support import mirror
+from support import NOTES, mirror
 
-NOTES = "CREATE TABLE notes (id int PRIMARY KEY, views int, body text)"
 NO_GTIDS = {"gtid_mode": "OFF", "enforce_gtid_consistency": "OFF"}
 
 

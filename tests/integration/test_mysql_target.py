@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 import extremes
-from harness.compare import assert_equal, both_sides, user_tables
+from harness.compare import assert_equal, nulled_cells
 from support import (
     CHINOOK_ROWS,
     EXTERNAL_BODY,
@@ -54,17 +54,9 @@ def test_extremes_arrive_or_are_counted_as_nulled(source, mysql_target, relog):
     extremes.rotate(source)
     relog.once()
 
-    (table,) = user_tables(source)
-    expected, actual = (
-        sorted(rows, key=lambda row: row[0]) for rows in both_sides(source, mysql_target, table)
-    )
     nulled = {}
-    for source_row, target_row in zip(expected, actual, strict=True):
-        for column, value, stored in zip(table.columns, source_row, target_row, strict=True):
-            if value is not None and stored is None:
-                nulled.setdefault(column.name, set()).add(str(value)[:9].lower())
-            else:
-                assert stored == value, column.name
+    for column, value in nulled_cells(source, mysql_target):
+        nulled.setdefault(column, set()).add(str(value)[:9].lower())
     floats, dates = {"nan", "inf", "-inf"}, {"infinity", "-infinity", "4713-01-0"}
     assert nulled == {
         "numeric": {"nan", "infinity", "-infinity", "999999999", "-1e-1000"},
@@ -227,8 +219,7 @@ def test_unique_values_that_move_between_rows(unique, source, mysql_target, relo
     source.sql(ORDERS, add_orders(1, 50), "UPDATE orders SET region = 'EU'")
     mysql_target.sql(
         f"""CREATE TABLE orders (id int PRIMARY KEY, region varchar(20), total decimal(9, 2),
-            note varchar(40),
-                UNIQUE ({unique}))"""
+                note varchar(40), UNIQUE ({unique}))"""
     )
     mirror(source, mysql_target, relog)
     source.sql("UPDATE orders SET note = 'was ' || id", "UPDATE orders SET note = 'note ' || 51 - id")

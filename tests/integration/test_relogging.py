@@ -317,8 +317,7 @@ def test_a_certificate_for_another_host_is_refused(source, sqlite, more_relogs):
     a = Listener(more_relogs({"url": source.url}), tls=True)
     tls = self_signed(a.relog.directory, "elsewhere", names="DNS:elsewhere.invalid")
     a.amend(tls=tls)
-    process = a.relog.start("run")
-    process.until(lambda: "listening on" in process.stderr, "the listener")
+    a.listen()
     c = more_relogs(a.as_source() | {"ca": "copy.pem"}, sqlite)
     shutil.copy(tls["cert"], c.directory / "copy.pem")
     assert "subject name" in c.once(expect=1).stderr

@@ -7,7 +7,7 @@ import pytest
 import extremes
 from harness import pgbench
 from harness.compare import assert_equal, checksums
-from support import EXTERNAL_BODY, NOTES, add_notes, mirror
+from support import EXTERNAL_BODY, NOTES, add_notes, mapped, mirror
 from workloads import churning_notes
 
 
@@ -29,10 +29,8 @@ def plant(target, table="notes", wrong=2, missing=3, extra=0):
     )
 
 
-def mapped(source, target, relog, *mappings):
-    relog.configure(source.url, target.url)
-    relog.amend("subscriptions", "replica", mappings=[{"table": "public.notes"} | each for each in mappings])
-    relog.once()
+def map_notes(source, target, relog, *mappings):
+    mapped(source, target, relog, *({"table": "public.notes"} | each for each in mappings))
 
 
 def test_three_rows_among_a_million(source, postgres, relog):
@@ -163,7 +161,9 @@ def test_no_false_alarm_under_pgbench(source, postgres, relog):
 def test_no_false_alarm_while_keys_move(source, target, relog):
     source.sql(NOTES, EXTERNAL_BODY, add_notes(1, 300, "repeat('x', 3000)"))
     source.sql("ALTER TABLE notes REPLICA IDENTITY FULL")
-    mapped(source, target, relog, {}, {"as": "seen", "where": "views % 2 = 1", "add": {"at": "@commit_time"}})
+    map_notes(
+        source, target, relog, {}, {"as": "seen", "where": "views % 2 = 1", "add": {"at": "@commit_time"}}
+    )
     process = relog.start("run")
     with churning_notes(source, seed=1, keys=400):
         process.until(lambda: target.count("seen") > 0, "the first changes")
@@ -192,7 +192,7 @@ def test_through_a_mapping(key, source, target, relog):
         "add": {"code": "'n' || id", "at": "@commit_time"},
         "key": key,
     }
-    mapped(source, target, relog, mapping)
+    map_notes(source, target, relog, mapping)
     assert verify(relog)["early"]["source_rows"] == 10
 
     target.sql("UPDATE early SET body = 'tampered' WHERE id = 2", "DELETE FROM early WHERE id = 3")
@@ -205,7 +205,7 @@ def test_through_a_mapping(key, source, target, relog):
 
 def test_modes_and_rows_of_others(source, target, relog):
     source.sql(NOTES, add_notes(1, 5), "ALTER TABLE notes REPLICA IDENTITY FULL")
-    mapped(
+    map_notes(
         source,
         target,
         relog,
