@@ -79,8 +79,7 @@ bool my_read_columns(MySession *session, const char *database, const char *table
     buffer_add_text(&sql, " AND table_name = ");
     my_add_literal(&sql, slice_of(table));
     buffer_add_text(&sql, " ORDER BY ordinal_position");
-    MYSQL_RES *result = my_query(session, buffer_string(&sql), err);
-    buffer_free(&sql);
+    MYSQL_RES *result = my_query_built(session, &sql, err);
     if (!result)
         return false;
     *columns = (MyColumns){arena_zero(arena, mysql_num_rows(result), sizeof(MyColumn)), 0};

@@ -31,6 +31,11 @@ void my_close(MySession *session);
 bool my_run(MySession *session, const char *sql, Error *err);
 /* One statement that gives rows, all fetched. The caller frees them with mysql_free_result. */
 MYSQL_RES *my_query(MySession *session, const char *sql, Error *err);
+/* For a statement that was built in a buffer. Each frees `sql`. `*number` is 0 if there is no row or it is
+ * NULL. */
+bool my_run_built(MySession *session, Buffer *sql, Error *err);
+MYSQL_RES *my_query_built(MySession *session, Buffer *sql, Error *err);
+bool my_number_built(MySession *session, Buffer *sql, uint64_t *number, Error *err);
 /* Reports the connection's last failure, which mysql_errno still gives afterwards, and returns false. It is
  * ERROR_TRANSIENT (connection, deadlock, locks, resources), ERROR_DATA (bad value, broken constraint, signal
  * from a trigger), ERROR_STOPPED or ERROR_PERMANENT. */

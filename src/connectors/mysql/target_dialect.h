@@ -140,8 +140,3 @@ bool my_target_require_not_captured(const MyTarget *target, const Table *shape, 
 bool my_target_check_server(MyTarget *target, Error *err);
 bool my_target_check_table(Target *base, const TableSpec *spec, const TargetTable *table, bool first_load,
                            Findings *findings, Error *err);
-
-/* target_statement.c. Each frees `sql`. `*number` is 0 if there is no row or it is NULL. */
-bool my_run_built(MySession *session, Buffer *sql, Error *err);
-MYSQL_RES *my_query_built(MySession *session, Buffer *sql, Error *err);
-bool my_number_built(MySession *session, Buffer *sql, uint64_t *number, Error *err);

@@ -104,8 +104,7 @@ static bool read_letters(Collations *self, Charset *charset, Error *err)
     for (int byte = 0; byte <= UCHAR_MAX; byte++)
         buffer_format(&sql, "%s CONVERT(CONVERT(X'%02x' USING %s) USING utf8mb4)", byte ? "," : "SELECT",
                       byte, charset->name);
-    MYSQL_RES *result = my_query(self->session, buffer_string(&sql), err);
-    buffer_free(&sql);
+    MYSQL_RES *result = my_query_built(self->session, &sql, err);
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
     for (int byte = 0; row && byte <= UCHAR_MAX; byte++)
         charset->letters[byte] =
@@ -172,13 +171,12 @@ static bool read_corrections(Collations *self, Charset *charset, Error *err)
     buffer_format(&sql, "SELECT CONVERT(_%s ", charset->name);
     add_hex_literal(buffer_slice(&pairs), &sql);
     buffer_add_text(&sql, " USING utf8mb4)");
-    MYSQL_RES *result = my_query(self->session, buffer_string(&sql), err);
+    MYSQL_RES *result = my_query_built(self->session, &sql, err);
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
     if (row && row[0])
         note_corrections(self, charset, buffer_slice(&pairs), row[0]);
     mysql_free_result(result);
     buffer_free(&pairs);
-    buffer_free(&sql);
     return result != NULL;
 }
 

@@ -103,9 +103,7 @@ static MYSQL_RES *query_about(MySession *session, const MyLayout *layout, const 
     buffer_add_text(&sql, " AND table_name = ");
     my_add_literal(&sql, slice_of(layout->name));
     buffer_add_text(&sql, end);
-    MYSQL_RES *rows = my_query(session, buffer_string(&sql), err);
-    buffer_free(&sql);
-    return rows;
+    return my_query_built(session, &sql, err);
 }
 
 static bool add_key_column(MyLayout *layout, const bool *in_key, const char *name)

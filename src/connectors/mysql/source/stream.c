@@ -88,9 +88,7 @@ static bool set_up_session(MyStream *self, const MyServer *server, const MyPosit
         gtid_set_add_text(&position->gtids, true, &sql);
         buffer_add_byte(&sql, '\'');
     }
-    bool ok = my_run(&self->session, buffer_string(&sql), err);
-    buffer_free(&sql);
-    return ok;
+    return my_run_built(&self->session, &sql, err);
 }
 
 static bool ask_for_binlog(MyStream *self, const MyOptions *options, const MyPosition *position, Slice file,

@@ -32,8 +32,7 @@ bool my_is_denied(MySession *session, const char *schema, const char *name, bool
     buffer_add_text(&sql, "SELECT * FROM ");
     my_add_qualified(&sql, schema, name);
     buffer_add_text(&sql, " LIMIT 0");
-    bool ran = my_run(session, buffer_string(&sql), err);
-    buffer_free(&sql);
+    bool ran = my_run_built(session, &sql, err);
     unsigned code = mysql_errno(session->conn);
     *denied = code == ER_TABLEACCESS_DENIED_ERROR || code == ER_COLUMNACCESS_DENIED_ERROR;
     if (!*denied)
@@ -170,9 +169,7 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
         my_add_literal(&sql, slice_of(database));
     }
     buffer_add_text(&sql, " ORDER BY 1, 2");
-    MYSQL_RES *rows = my_query(self->session, buffer_string(&sql), err);
-    buffer_free(&sql);
-    return rows;
+    return my_query_built(self->session, &sql, err);
 }
 
 bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const Catalog *known,
