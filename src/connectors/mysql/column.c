@@ -276,20 +276,10 @@ void my_add_selected(Buffer *sql, const MyColumn *column, const Column *source)
         buffer_format(sql, "t.%s", name);
 }
 
-static Slice without_zero_fraction(Slice text)
-{
-    if (!memchr(text.data, '.', text.size))
-        return text;
-    while (text.data[text.size - 1] == '0')
-        text.size--;
-    text.size -= text.data[text.size - 1] == '.';
-    return text;
-}
-
 static Slice read_moment(const MyColumn *column, const Column *source, Slice text, Arena *arena)
 {
     static const char midnight[] = " 00:00:00";
-    text = without_zero_fraction(text);
+    text = my_trim_fraction(text);
     if (source->type == TYPE_DATE && text.size == 19 && memcmp(text.data + 10, midnight, 9) == 0)
         text.size = 10;
     const char *time = column->kind == MY_KIND_DATE && is_timestamp(source) ? midnight : "";
@@ -316,7 +306,7 @@ Cell my_read_value(const MyColumn *column, const Column *source, Slice text, Are
         text = arena_slice(arena, buffer_slice(&out));
         buffer_free(&out);
     } else if (column->kind == MY_KIND_DECIMAL && source->type != TYPE_DECIMAL) {
-        text = without_zero_fraction(text);
+        text = my_trim_fraction(text);
     } else if (column->kind >= MY_KIND_DATE && column->kind <= MY_KIND_DATETIME) {
         text = read_moment(column, source, text, arena);
     }

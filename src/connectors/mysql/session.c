@@ -353,3 +353,13 @@ void my_add_literal(Buffer *sql, Slice text)
     *out++ = '\'';
     sql->size += (size_t)(out - start);
 }
+
+Slice my_trim_fraction(Slice text)
+{
+    if (!memchr(text.data, '.', text.size))
+        return text;
+    while (text.data[text.size - 1] == '0')
+        text.size--;
+    text.size -= text.data[text.size - 1] == '.';
+    return text;
+}

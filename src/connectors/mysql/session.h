@@ -55,3 +55,5 @@ static inline void my_add_qualified(Buffer *sql, const char *database, const cha
 
 /* With backslash escapes, which the session has on. It holds no NUL, whatever `text` does. */
 void my_add_literal(Buffer *sql, Slice text);
+/* A time or a decimal as the server prints it, without the zeros that pad its fraction. */
+Slice my_trim_fraction(Slice text);

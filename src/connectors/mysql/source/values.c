@@ -271,16 +271,6 @@ static Slice without_zeros_at_start(Slice number)
     return number;
 }
 
-static Slice without_zeros_at_end(Slice time)
-{
-    if (!memchr(time.data, '.', time.size))
-        return time;
-    while (time.data[time.size - 1] == '0')
-        time.size--;
-    time.size -= time.data[time.size - 1] == '.';
-    return time;
-}
-
 bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer *out)
 {
     *text = (Slice){0};
@@ -297,12 +287,12 @@ bool value_from_result(const MyColumn *column, Slice value, Slice *text, Buffer 
         float_add_text(strtod(value.data, NULL), column->type == MYSQL_TYPE_FLOAT, out);
         break;
     case MY_TYPE_TIMESTAMP2:
-        value = without_zeros_at_end(value);
+        value = my_trim_fraction(value);
         buffer_format(out, "%.*s+00", SLICE_ARG(value));
         break;
     case MY_TYPE_TIME2:
     case MY_TYPE_DATETIME2:
-        *text = without_zeros_at_end(value);
+        *text = my_trim_fraction(value);
         break;
     case MYSQL_TYPE_DATE:
     case MY_TYPE_JSON:
