@@ -35,7 +35,7 @@ bool my_table_is_selected(const MyOptions *options, const char *database, const 
     const TableSelection *tables = &options->settings->tables;
     if (is_own(schema, name) || !selection_matches(tables, schema, name))
         return false;
-    bool selected = !*database || text_equal(database, schema);
+    bool selected = text_equal(database, schema);
     for (size_t i = 0; !selected && i < tables->include.count; i++)
         selected = tables->include.items[i].parts[1] &&
                    pattern_matches_table(&tables->include.items[i], schema, name);

@@ -12,7 +12,7 @@ typedef struct {
 } MyOptions;
 
 bool my_options_read(const SourceSettings *settings, uint64_t log_id, MyOptions *options, Error *err);
-/* `database` is the URL's, or "". A pattern must name any other for its tables to be selected. */
+/* `database` is the URL's. A pattern must name any other for its tables to be selected. */
 bool my_table_is_selected(const MyOptions *options, const char *database, const char *schema,
                           const char *name);
 /* Gives the gap in `err` its remedy, and is false. */

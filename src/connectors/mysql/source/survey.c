@@ -157,7 +157,7 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
 {
     Patterns include = self->options->settings->tables.include;
     const char *database = self->session->database;
-    bool only_own = *database;
+    bool only_own = true;
     for (size_t i = 0; i < include.count; i++)
         only_own =
             only_own && (!include.items[i].parts[1] || text_equal(include.items[i].parts[1], database));
