@@ -31,8 +31,7 @@ Scanner *my_scanner_open(const SourceSettings *settings, uint64_t log_id, const 
         my_connect(session, settings->url, stop, err) &&
         my_run(session, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", err) &&
         my_run(session,
-               "SET character_set_results = binary, lock_wait_timeout = 1, net_write_timeout = 86400,"
-               " sql_mode = 'ALLOW_INVALID_DATES'",
+               "SET character_set_results = binary, lock_wait_timeout = 1, sql_mode = 'ALLOW_INVALID_DATES'",
                err) &&
         my_read_server(session, &self->server, err) && (self->collations = collations_read(session, err)))
         return self;

@@ -81,7 +81,7 @@ static bool set_up_session(MyStream *self, const MyServer *server, const MyPosit
     buffer_format(
         &sql,
         "SET @master_binlog_checksum = '%s', @source_binlog_checksum = '%s', @master_heartbeat_period = 1e8,"
-        " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4, net_write_timeout = 86400",
+        " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4",
         checksum, checksum);
     if (by_gtids && position->mariadb) {
         buffer_add_text(&sql, ", @slave_connect_state = '");
