@@ -81,16 +81,14 @@ static bool set_up_session(MyStream *self, const MyServer *server, const MyPosit
     buffer_format(
         &sql,
         "SET @master_binlog_checksum = '%s', @source_binlog_checksum = '%s', @master_heartbeat_period = 1e8,"
-        " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4, net_write_timeout = 86400",
+        " @source_heartbeat_period = 1e8, @mariadb_slave_capability = 4",
         checksum, checksum);
     if (by_gtids && position->mariadb) {
         buffer_add_text(&sql, ", @slave_connect_state = '");
         gtid_set_add_text(&position->gtids, true, &sql);
         buffer_add_byte(&sql, '\'');
     }
-    bool ok = my_run(&self->session, buffer_string(&sql), err);
-    buffer_free(&sql);
-    return ok;
+    return my_run_built(&self->session, &sql, err);
 }
 
 static bool ask_for_binlog(MyStream *self, const MyOptions *options, const MyPosition *position, Slice file,

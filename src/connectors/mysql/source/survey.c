@@ -32,8 +32,7 @@ bool my_is_denied(MySession *session, const char *schema, const char *name, bool
     buffer_add_text(&sql, "SELECT * FROM ");
     my_add_qualified(&sql, schema, name);
     buffer_add_text(&sql, " LIMIT 0");
-    bool ran = my_run(session, buffer_string(&sql), err);
-    buffer_free(&sql);
+    bool ran = my_run_built(session, &sql, err);
     unsigned code = mysql_errno(session->conn);
     *denied = code == ER_TABLEACCESS_DENIED_ERROR || code == ER_COLUMNACCESS_DENIED_ERROR;
     if (!*denied)
@@ -158,7 +157,7 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
 {
     Patterns include = self->options->settings->tables.include;
     const char *database = self->session->database;
-    bool only_own = *database;
+    bool only_own = true;
     for (size_t i = 0; i < include.count; i++)
         only_own =
             only_own && (!include.items[i].parts[1] || text_equal(include.items[i].parts[1], database));
@@ -170,9 +169,7 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
         my_add_literal(&sql, slice_of(database));
     }
     buffer_add_text(&sql, " ORDER BY 1, 2");
-    MYSQL_RES *rows = my_query(self->session, buffer_string(&sql), err);
-    buffer_free(&sql);
-    return rows;
+    return my_query_built(self->session, &sql, err);
 }
 
 bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const Catalog *known,
