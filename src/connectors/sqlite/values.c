@@ -1,9 +1,9 @@
 /* Between canonical text and SQLite's four kinds of value. */
 #include "connectors/sqlite/dialect.h"
+#include "model/float_text.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 const char *sqlite_type_of(const Column *column)
 {
@@ -103,17 +103,8 @@ static const char *float_text(Arena *arena, double number, int plain_below)
 {
     if (isinf(number))
         return number < 0 ? "-Infinity" : "Infinity";
-    char text[40];
-    int digits = fabs(number) < DBL_MIN ? 1 : DBL_DIG;
-    for (;; digits++) {
-        snprintf(text, sizeof text, "%.*e", digits - 1, number);
-        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == number)
-            break;
-    }
-    const char *mark = strchr(text, 'e');
-    for (const char *last = mark - 1; *last == '0' && digits > 1; last--)
-        digits--;
-    int exponent = (int)strtol(mark + 1, NULL, 10);
+    FloatDigits shortest = float_digits(number, false);
+    int digits = (int)strlen(shortest.digits), exponent = shortest.exponent;
     if (exponent < -4 || exponent >= plain_below)
         return arena_format(arena, "%.*e", digits - 1, number);
     return arena_format(arena, "%.*f", digits - 1 > exponent ? digits - 1 - exponent : 0, number);
