@@ -376,6 +376,11 @@ bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err)
     return succeeded(pg_query(session, sql, params, err));
 }
 
+bool pg_try(PgSession *session, const char *sql, char sqlstate[6], Error *err)
+{
+    return succeeded(pg_finish(session, PQsendQuery(session->conn, sql), sqlstate, err));
+}
+
 bool pg_copy_put(PgSession *session, Slice bytes, Error *err)
 {
     enum { PIECE = 256 * 1024 };

@@ -42,6 +42,8 @@ bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err);
 /* The same for what the caller has sent with a PQsend function, whose return value is `sent`. If `sqlstate`
  * is not NULL it gets the code of a failure, or "". */
 PGresult *pg_finish(PgSession *session, int sent, char sqlstate[6], Error *err);
+/* pg_run without parameters, for a caller that tells failures apart by their code. */
+bool pg_try(PgSession *session, const char *sql, char sqlstate[6], Error *err);
 
 /* COPY FROM STDIN, once begun by pg_run. Memory stays bounded if the server is slow. */
 bool pg_copy_put(PgSession *session, Slice bytes, Error *err);

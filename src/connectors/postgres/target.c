@@ -135,10 +135,7 @@ static bool choose_role(PgTarget *target, bool fire_triggers, Error *err)
     char sqlstate[6];
     const char *sql =
         fire_triggers ? "SET session_replication_role = origin" : "SET session_replication_role = replica";
-    PGresult *result = pg_finish(&target->session, PQsendQuery(target->session.conn, sql), sqlstate, err);
-    bool ok = result || text_equal(sqlstate, "42501");
-    PQclear(result);
-    return ok;
+    return pg_try(&target->session, sql, sqlstate, err) || text_equal(sqlstate, "42501");
 }
 
 static bool configure(PgTarget *target, bool fire_triggers, Error *err)

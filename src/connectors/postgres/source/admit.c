@@ -133,9 +133,7 @@ bool pg_publish(PgSession *session, const PgOptions *options, const PgListed *li
         add_membership(&sql, options, admission->published, "ADD", listed);
     }
     char sqlstate[6];
-    PGresult *result = pg_finish(session, PQsendQuery(session->conn, buffer_string(&sql)), sqlstate, err);
-    bool ok = result != NULL;
-    PQclear(result);
+    bool ok = pg_try(session, buffer_string(&sql), sqlstate, err);
     buffer_free(&sql);
     if (ok)
         return true;

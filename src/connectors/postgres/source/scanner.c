@@ -71,10 +71,7 @@ static bool begin(Scanner *self, const Table *table, const PgTableNotes *notes, 
     buffer_add_text(&self->sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK TABLE");
     add_table(&self->sql, table, notes);
     buffer_add_text(&self->sql, " IN ACCESS SHARE MODE");
-    PGresult *result =
-        pg_finish(&self->session, PQsendQuery(self->session.conn, buffer_string(&self->sql)), sqlstate, err);
-    bool locked = result != NULL;
-    PQclear(result);
+    bool locked = pg_try(&self->session, buffer_string(&self->sql), sqlstate, err);
     *postponed = text_equal(sqlstate, "55P03") || pg_name_is_gone(sqlstate);
     return locked || *postponed;
 }
