@@ -54,6 +54,15 @@ def test_kills_during_the_load(rng, rounds, source, target, relog):
 
 
 def test_kills_while_streaming(rng, rounds, source, target, relog):
+    kill_while_streaming(rng, rounds, source, target, relog)
+
+
+@pytest.mark.every_flavor
+def test_kills_while_streaming_into_mysql(rng, rounds, source, mysql_target, relog):
+    kill_while_streaming(rng, rounds, source, mysql_target, relog)
+
+
+def kill_while_streaming(rng, rounds, source, target, relog):
     pgbench.initialize(source)
     mirror(source, target, relog, keyless="full")
     with watching_balances(target) as totals, pgbench.running(source, RATE, rng.randrange(2**31)):

@@ -150,9 +150,11 @@ def test_full_disk(small_disk, source, postgres, relog):
 
     # The subscription fails too if the control database needs a page after the change log has taken the last.
     failed = relog.start("run", "--once", *JSON_LOG, wrapper=wrapper).finish(1)
-    errors = {each["who"]: each["message"] for each in messages(failed) if each["level"] == "error"}
-    assert "source source" in errors
-    for message in errors.values():
+    errors = [each for each in messages(failed) if each["level"] == "error"]
+    workers = sorted(each["who"] for each in errors)
+    assert workers in (["source source"], ["source source", "subscription replica"])
+    alone = only_error(relog.start("run", "--once", "--only", "source", *JSON_LOG, wrapper=wrapper).finish(1))
+    for message in (alone, *(each["message"] for each in errors)):
         assert str(relog.data_dir) in message
         assert ("too large" if wrapper else "space") in message
     assert postgres.count("notes") in range(0, 6000, 100)

@@ -43,6 +43,22 @@ def test_refresh_resumes_after_a_kill_and_never_empties_the_table(source, postgr
     assert postgres.count("notes") == rows
 
 
+def test_other_tables_stream_during_a_refresh(source, target, relog):
+    source.sql(NOTES, add_notes(1, 3), "CREATE TABLE tags (id int PRIMARY KEY)")
+    mirror(source, target, relog)
+    target.sql("UPDATE notes SET body = 'tampered'")
+    relog.run("refresh", "replica", "notes")
+    with source.session() as holder:
+        holder.sql("BEGIN; LOCK notes")
+        process = relog.start("run")
+        process.until(lambda: relog.subscription_status()["state"] == "loading", "the refresh to begin")
+        source.sql("INSERT INTO tags VALUES (1)")
+        process.until(lambda: target.count("tags"), "the other table's row")
+        assert tampered(target) == [1, 2, 3]
+    relog.wait()
+    assert assert_equal(source, target) == 4
+
+
 @pytest.mark.parametrize("where", ["id BETWEEN 10 AND 19", "views = 1"])
 def test_where_touches_only_its_rows(where, source, target, relog):
     source.sql(

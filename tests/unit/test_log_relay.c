@@ -139,6 +139,33 @@ static void tables_left_out_keep_their_tokens_and_can_be_added(void **state)
     arena_free(&arena);
 }
 
+static void a_transaction_keeps_its_sites(void **state)
+{
+    (void)state;
+    uint64_t seed = 15;
+    const char *log = scratch_path("log"), *copy = scratch_path("copy");
+    Table *table = test_table(2, "tags", "*id:integer");
+    Slice sites[] = {slice_of("east"), slice_of("west")};
+    Transaction passed_on = {.txid = slice_of("7"), .sites = sites, .site_count = 2};
+    LogWriter *original = sample_writer(log, KEEP_ALL);
+    sample_write(original, 1, 2);
+    uint64_t before = log_writer_state(original)->last.sequence;
+    assert_succeeds(log_begin(original, &passed_on, &err) && log_table(original, table, &err));
+    assert_succeeds(log_commit(original, test_position("end"), &err) && log_sync(original, &err));
+    log_writer_close(original);
+    table_release(table);
+
+    create_copy(log, copy, before, (Choice){0});
+    relay(log, copy, (Choice){0}, SIZE_MAX, &seed);
+    LogReader *reader = unplaced_reader(copy);
+    assert_succeeds(log_seek_sequence(reader, before, &err));
+    const Transaction *relayed = next_entry(reader, ENTRY_BEGIN).transaction;
+    assert_int_equal(relayed->site_count, 2);
+    assert_slice_equal(relayed->sites[0], "east");
+    assert_slice_equal(relayed->sites[1], "west");
+    log_reader_close(reader);
+}
+
 static void damage_on_the_way_is_never_logged(void **state)
 {
     (void)state;
@@ -185,6 +212,7 @@ int main(void)
         scratch_test(streams_that_break_off_anywhere),
         scratch_test(starting_anywhere),
         scratch_test(tables_left_out_keep_their_tokens_and_can_be_added),
+        scratch_test(a_transaction_keeps_its_sites),
         scratch_test(damage_on_the_way_is_never_logged),
         scratch_test(a_stream_of_another_log_is_refused),
     };
