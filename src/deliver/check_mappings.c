@@ -1,5 +1,6 @@
 #include "deliver/check_mappings.h"
 
+#include "deliver/outside.h"
 #include "deliver/overwrite.h"
 #include "deliver/pairing.h"
 
@@ -64,22 +65,11 @@ void check_mappings_unchanged(const SubscriptionSettings *settings, const Catalo
     ARRAY_FREE(pairs);
 }
 
-static bool is_used(const SubscriptionSettings *settings, const Catalog *tables, const Mapping *entry)
-{
-    for (uint32_t id = 1; id < catalog_next_id(tables); id++) {
-        const Table *source = catalog_get(tables, id);
-        if (subscription_selects(settings, source) &&
-            pattern_matches_table(&entry->table, source->schema, source->name))
-            return true;
-    }
-    return false;
-}
-
 void check_mappings_used(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings)
 {
     for (size_t i = 0; tables && i < settings->mappings.count; i++) {
         const Mapping *entry = &settings->mappings.items[i];
-        if (is_used(settings, tables, entry))
+        if (subscription_has_table(settings, tables, &entry->table))
             continue;
         Error warning;
         setting_error(entry->at, &warning, "the mapping of %s applies to none of the subscription's tables",
