@@ -47,22 +47,17 @@ void bound_tables_free(BoundTables *bound)
 void check_mappings_unchanged(const SubscriptionSettings *settings, const Catalog *logged, const Notes *notes,
                               Findings *findings)
 {
-    ARRAY(Pair) pairs = {0};
     for (uint32_t id = 1; id < catalog_next_id(logged); id++) {
         const Table *source = catalog_get(logged, id);
         if (!source || overwrite_covers(buffer_slice(&notes->overwrite), source))
             continue;
-        pairs.count = 0;
-        for (size_t i = 0; i < notes->routes.count; i++)
-            if (notes->routes.items[i].table_id == id)
-                ARRAY_PUSH(pairs, (Pair){.note = &notes->routes.items[i]});
-        pair_with_mappings(settings, source, pairs.items, pairs.count);
+        Pairs pairs = pair_notes(settings, source, notes);
         Error problem;
         for (size_t i = 0; i < pairs.count; i++)
             if (pairs.items[i].mapping && !pair_check(settings, source, pairs.items[i], &problem))
                 findings_problem(findings, &problem);
+        ARRAY_FREE(pairs);
     }
-    ARRAY_FREE(pairs);
 }
 
 void check_mappings_used(const SubscriptionSettings *settings, const Catalog *tables, Findings *findings)

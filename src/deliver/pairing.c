@@ -33,6 +33,16 @@ void pair_with_mappings(const SubscriptionSettings *settings, const Table *sourc
             offer(source, mapping, least, pairs, count);
 }
 
+Pairs pair_notes(const SubscriptionSettings *settings, const Table *source, const Notes *notes)
+{
+    Pairs pairs = {0};
+    for (size_t i = 0; i < notes->routes.count; i++)
+        if (notes->routes.items[i].table_id == source->id)
+            ARRAY_PUSH(pairs, (Pair){.note = &notes->routes.items[i]});
+    pair_with_mappings(settings, source, pairs.items, pairs.count);
+    return pairs;
+}
+
 bool pair_leaves_table(const Table *source, Pair pair)
 {
     return likeness(source, pair.note, pair.mapping) == 0 ||

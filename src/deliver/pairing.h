@@ -10,8 +10,12 @@ typedef struct {
     const Mapping *mapping; /* NULL if none is left for it */
 } Pair;
 
+typedef ARRAY(Pair) Pairs;
+
 /* Sets each pair's mapping. */
 void pair_with_mappings(const SubscriptionSettings *settings, const Table *source, Pair *pairs, size_t count);
+/* The same for all the routes of `source` in `notes`, which they borrow from. The caller frees the array. */
+Pairs pair_notes(const SubscriptionSettings *settings, const Table *source, const Notes *notes);
 
 /* An error if the mapping has changed so that the rows delivered so far are wrong, and no refresh is on its
  * way. */

@@ -26,7 +26,7 @@ static bool make_room(Delivery *self, bool between, Error *err)
 
 static void pair_routes(Delivery *self, Route *first)
 {
-    ARRAY(Pair) pairs = {0};
+    Pairs pairs = {0};
     for (Route *route = first; route; route = route->next)
         ARRAY_PUSH(pairs, (Pair){.note = &route->note});
     pair_with_mappings(self->settings, source_of(self, first), pairs.items, pairs.count);

@@ -133,11 +133,9 @@ static Pair find_route(const Verifier *self, const Table *source, size_t place)
     Pair found = {NULL, subscription_next_mapping(self->settings, source, NULL)};
     for (; found.mapping && place > 0; place--)
         found.mapping = subscription_next_mapping(self->settings, source, found.mapping);
-    ARRAY(Pair) pairs = {0};
-    for (size_t i = 0; found.mapping && i < self->notes.routes.count; i++)
-        if (self->notes.routes.items[i].table_id == source->id)
-            ARRAY_PUSH(pairs, (Pair){.note = &self->notes.routes.items[i]});
-    pair_with_mappings(self->settings, source, pairs.items, pairs.count);
+    if (!found.mapping)
+        return found;
+    Pairs pairs = pair_notes(self->settings, source, &self->notes);
     for (size_t i = 0; i < pairs.count; i++)
         if (pairs.items[i].mapping == found.mapping)
             found.note = pairs.items[i].note;
