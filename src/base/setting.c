@@ -1,5 +1,6 @@
 #include "base/setting.h"
 
+#include "base/name.h"
 #include "base/spelling.h"
 #include "base/units.h"
 #include "base/url.h"
@@ -29,6 +30,12 @@ bool setting_error(const Setting *at, Error *err, const char *format, ...)
     if (at && at->file)
         return error_set(err, ERROR_USAGE, "%s:%d: %s", at->file, at->line, text);
     return error_set(err, ERROR_USAGE, "%s", text);
+}
+
+bool setting_check_name(const Setting *entry, Error *err)
+{
+    return name_check(entry->key, err) ||
+           (entry->file && error_context(err, "%s:%d", entry->file, entry->line));
 }
 
 static void consider_all(Spelling *spelling, const char *const *words, Buffer *listed)

@@ -26,6 +26,8 @@ bool setting_equal(const Setting *a, const Setting *b);
 bool setting_error(const Setting *at, Error *err, const char *format, ...) PRINTF_LIKE(3);
 /* Refuses a key that is in neither NULL-terminated list, and names the nearest. `more` may be NULL. */
 bool setting_check_keys(const Setting *map, const char *const *known, const char *const *more, Error *err);
+/* Refuses an entry of a map whose key cannot be a name, by name_check. */
+bool setting_check_name(const Setting *entry, Error *err);
 
 /* Each leaves `*value` as it is, the default, where the key is missing. */
 bool setting_text(const Setting *map, const char *key, const char **value, Error *err);

@@ -1,6 +1,5 @@
 #include "engine/config.h"
 
-#include "base/name.h"
 #include "base/setting_yaml.h"
 #include "base/spelling.h"
 #include "base/url.h"
@@ -199,12 +198,6 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
            config_resolve_lookups(config, subscription, err);
 }
 
-static bool check_name(const Setting *entry, Error *err)
-{
-    return name_check(entry->key, err) ||
-           (entry->file && error_context(err, "%s:%d", entry->file, entry->line));
-}
-
 static size_t section_size(const Setting *root, const char *key)
 {
     const Setting *section = setting_find(root, key);
@@ -218,7 +211,8 @@ static bool read_section(Config *config, const Setting *root, const char *key,
     if (section && section->kind != SETTING_MAP)
         return setting_error(section, err, "%s must hold names, each with its keys indented below it", key);
     for (size_t i = 0; section && i < section->child_count; i++)
-        if (!check_name(&section->children[i], err) || !read_entry(config, &section->children[i], err))
+        if (!setting_check_name(&section->children[i], err) ||
+            !read_entry(config, &section->children[i], err))
             return false;
     return true;
 }

@@ -1,6 +1,5 @@
 #include "server/settings.h"
 
-#include "base/name.h"
 #include "base/spelling.h"
 #include "base/url.h"
 #include "server/password.h"
@@ -136,10 +135,8 @@ static bool read_user(Arena *arena, const Setting *map, Names sources, User *use
     const Setting *named = setting_find(map, "sources");
     *user = (User){.name = map->key, .password_hash = "", .has_every_source = !named};
     int is_admin = false;
-    if (!name_check(map->key, err))
-        return map->file && error_context(err, "%s:%d", map->file, map->line);
-    if (!setting_check_keys(map, keys, NULL, err) || !setting_choice(map, "role", roles, &is_admin, err) ||
-        !check_sources_have_value(map, err))
+    if (!setting_check_name(map, err) || !setting_check_keys(map, keys, NULL, err) ||
+        !setting_choice(map, "role", roles, &is_admin, err) || !check_sources_have_value(map, err))
         return false;
     user->is_admin = user->can_refresh = is_admin;
     if (!setting_text(map, "password_hash", &user->password_hash, err) ||
