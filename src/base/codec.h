@@ -84,6 +84,16 @@ static inline uint64_t decode_word(Decoder *in)
     return le64toh(word);
 }
 
+/* High byte first, as other systems' protocols have them. */
+static inline uint64_t decode_big_endian(Decoder *in, size_t size)
+{
+    Slice bytes = decode_raw(in, size);
+    uint64_t number = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        number = number << 8 | (unsigned char)bytes.data[i];
+    return number;
+}
+
 static inline Slice decode_bytes(Decoder *in)
 {
     return decode_raw(in, decode_number(in));

@@ -128,7 +128,7 @@ bool event_read_start(Event event, TransactionStart *start)
 
 bool event_expand(Decoder *in, Buffer *out)
 {
-    uint64_t size = take_big(in, take_little(in, 1) & 7);
+    uint64_t size = decode_big_endian(in, take_little(in, 1) & 7);
     Slice packed = take_rest(in);
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     out->size = 0;

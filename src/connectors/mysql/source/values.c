@@ -50,13 +50,14 @@ void add_stored_decimal(Decoder *in, uint32_t digits, uint32_t scale, Buffer *ou
     size_t start = out->size;
     for (uint32_t count = 0; whole > 0; whole -= count) {
         count = whole % GROUP_DIGITS ? whole % GROUP_DIGITS : GROUP_DIGITS;
-        add_unsigned(take_big(&groups, decimal_bytes(count)), out->size > start ? GROUP_DIGITS : 0, out);
+        add_unsigned(decode_big_endian(&groups, decimal_bytes(count)), out->size > start ? GROUP_DIGITS : 0,
+                     out);
     }
     buffer_add_text(out, out->size == start ? "0" : "");
     buffer_add_text(out, scale ? "." : "");
     for (uint32_t count = 0; scale > 0; scale -= count) {
         count = scale < GROUP_DIGITS ? scale : GROUP_DIGITS;
-        add_unsigned(take_big(&groups, decimal_bytes(count)), (int)count, out);
+        add_unsigned(decode_big_endian(&groups, decimal_bytes(count)), (int)count, out);
     }
 }
 
@@ -105,14 +106,14 @@ static uint64_t microseconds_of(uint64_t fraction, size_t bytes)
 
 static uint64_t take_fraction(const MyColumn *column, Decoder *in)
 {
-    return microseconds_of(take_big(in, fraction_bytes(column)), fraction_bytes(column));
+    return microseconds_of(decode_big_endian(in, fraction_bytes(column)), fraction_bytes(column));
 }
 
 /* With its fraction it is one number, offset by half of its range. */
 static void add_time(const MyColumn *column, Decoder *in, Buffer *out)
 {
     size_t bytes = fraction_bytes(column);
-    int64_t value = (int64_t)take_big(in, 3 + bytes) - (0x800000LL << 8 * bytes);
+    int64_t value = (int64_t)decode_big_endian(in, 3 + bytes) - (0x800000LL << 8 * bytes);
     uint64_t size = (uint64_t)(value < 0 ? -value : value);
     buffer_add_text(out, value < 0 ? "-" : "");
     add_packed_time(size >> 8 * bytes, out);
@@ -121,7 +122,7 @@ static void add_time(const MyColumn *column, Decoder *in, Buffer *out)
 
 static void add_datetime(const MyColumn *column, Decoder *in, Buffer *out)
 {
-    uint64_t packed = take_big(in, 5) & 0x7fffffffffULL;
+    uint64_t packed = decode_big_endian(in, 5) & 0x7fffffffffULL;
     add_packed_date(packed >> TIME_BITS, out);
     buffer_add_byte(out, ' ');
     add_packed_time(packed & ((1U << TIME_BITS) - 1), out);
@@ -130,7 +131,7 @@ static void add_datetime(const MyColumn *column, Decoder *in, Buffer *out)
 
 static void add_timestamp(const MyColumn *column, Decoder *in, Buffer *out)
 {
-    time_t seconds = (time_t)take_big(in, 4);
+    time_t seconds = (time_t)decode_big_endian(in, 4);
     uint64_t fraction = take_fraction(column, in);
     struct tm parts = {.tm_year = -1900, .tm_mon = -1};
     if (seconds || fraction)
@@ -231,7 +232,7 @@ bool value_from_binlog(const MyColumn *column, Decoder *in, Slice *text, Buffer 
         add_float(column, in, out);
         break;
     case MYSQL_TYPE_BIT:
-        add_unsigned(take_big(in, (column->size + 7) / 8), 1, out);
+        add_unsigned(decode_big_endian(in, (column->size + 7) / 8), 1, out);
         break;
     case MYSQL_TYPE_YEAR:
         stored = take_little(in, 1);

@@ -19,15 +19,6 @@ static inline uint64_t take_little(Decoder *in, size_t size)
     return le64toh(number);
 }
 
-static inline uint64_t take_big(Decoder *in, size_t size)
-{
-    Slice bytes = decode_raw(in, size);
-    uint64_t number = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        number = number << 8 | (unsigned char)bytes.data[i];
-    return number;
-}
-
 static inline int64_t take_signed(Decoder *in, size_t size)
 {
     uint64_t sign = 1ULL << ((8 * size) - 1);

@@ -27,9 +27,9 @@ static bool arrive(Source *self, uint64_t lsn, Error *err)
 static bool begin(Source *self, Decoder *in, Error *err)
 {
     PgTransaction *transaction = &self->transaction;
-    *transaction = (PgTransaction){.open = true, .commit_lsn = pg_decode_integer(in, 8)};
+    *transaction = (PgTransaction){.open = true, .commit_lsn = decode_big_endian(in, 8)};
     transaction->commit_time = pg_decode_time(in);
-    transaction->xid = (uint32_t)pg_decode_integer(in, 4);
+    transaction->xid = (uint32_t)decode_big_endian(in, 4);
     transaction->repeated = transaction->commit_lsn < self->position.lsn;
     return arrive(self, transaction->commit_lsn, err);
 }
@@ -63,7 +63,7 @@ static bool commit(Source *self, Decoder *in, Error *err)
     PgTransaction *transaction = &self->transaction;
     PgPosition *position = &self->position;
     decode_raw(in, 9); /* flags, and the position that the begin gave */
-    uint64_t end_lsn = pg_decode_integer(in, 8);
+    uint64_t end_lsn = decode_big_endian(in, 8);
     transaction->open = false;
     if (in->failed)
         return true;
@@ -83,12 +83,12 @@ static bool commit(Source *self, Decoder *in, Error *err)
 
 static void read_row(const PgRelation *relation, Decoder *in, Cell *row)
 {
-    in->failed |= pg_decode_integer(in, 2) != relation->logged.column_count;
+    in->failed |= decode_big_endian(in, 2) != relation->logged.column_count;
     for (size_t i = 0; i < relation->logged.column_count && !in->failed; i++) {
         Cell cell = ABSENT_CELL;
-        uint64_t kind = pg_decode_integer(in, 1);
+        uint64_t kind = decode_big_endian(in, 1);
         if (kind == 't')
-            cell = cell_of(decode_raw(in, pg_decode_integer(in, 4)));
+            cell = cell_of(decode_raw(in, decode_big_endian(in, 4)));
         else if (kind == 'n')
             cell = NULL_CELL;
         else
@@ -135,18 +135,18 @@ static bool log_one(Source *self, const Change *change, Error *err)
 
 static bool change_row(Source *self, Operation op, Decoder *in, Error *err)
 {
-    PgRelation *relation = pg_relation_resolve(self, (uint32_t)pg_decode_integer(in, 4), err);
+    PgRelation *relation = pg_relation_resolve(self, (uint32_t)decode_big_endian(in, 4), err);
     if (!relation)
         return false;
     const Table *table = relation->table;
     if (!table || (table->inserts_only && op != OP_INSERT))
         return true;
     Change change = {.op = op, .table = table};
-    uint64_t tag = pg_decode_integer(in, 1);
+    uint64_t tag = decode_big_endian(in, 1);
     if (tag == 'K' || tag == 'O') {
         read_old_row(relation, tag == 'O', in);
         change.before = relation->before;
-        tag = op == OP_UPDATE ? pg_decode_integer(in, 1) : 0;
+        tag = op == OP_UPDATE ? decode_big_endian(in, 1) : 0;
     }
     if (tag == 'N') {
         read_row(relation, in, relation->after);
@@ -169,10 +169,10 @@ static bool change_row(Source *self, Operation op, Decoder *in, Error *err)
 
 static bool truncate_tables(Source *self, Decoder *in, Error *err)
 {
-    uint64_t count = pg_decode_integer(in, 4);
+    uint64_t count = decode_big_endian(in, 4);
     decode_raw(in, 1); /* its options; the tables that CASCADE reached are listed */
     for (; count > 0; count--) {
-        PgRelation *relation = pg_relation_resolve(self, (uint32_t)pg_decode_integer(in, 4), err);
+        PgRelation *relation = pg_relation_resolve(self, (uint32_t)decode_big_endian(in, 4), err);
         if (!relation ||
             (relation->table && !log_one(self, &(Change){.op = OP_TRUNCATE, .table = relation->table}, err)))
             return false;
@@ -230,7 +230,7 @@ bool pg_decode(Source *self, const PgFrame *frame, Error *err)
     if (frame->kind == FRAME_KEEPALIVE)
         return keepalive(self, frame->lsn, err);
     Decoder in = decoder_of(frame->data);
-    char kind = (char)pg_decode_integer(&in, 1);
+    char kind = (char)decode_big_endian(&in, 1);
     if (!dispatch(self, kind, &in, err))
         return false;
     self->behind = frame->sent - self->transaction.commit_time > BEHIND;

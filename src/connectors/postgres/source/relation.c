@@ -17,7 +17,7 @@ static Slice decode_string(Decoder *in)
 /* The server also describes partitions, for which it never sends changes; so nothing is looked up yet. */
 bool pg_relation_read(Source *self, Decoder *in, Error *err)
 {
-    uint32_t oid = (uint32_t)pg_decode_integer(in, 4);
+    uint32_t oid = (uint32_t)decode_big_endian(in, 4);
     MapEntry *entry = map_entry(&self->relations, KEY_OF(oid));
     if (!entry->value)
         entry->value = NEW(PgRelation);
@@ -30,15 +30,15 @@ bool pg_relation_read(Source *self, Decoder *in, Error *err)
     PgLoggedTable *logged = &relation->logged;
     decode_string(in); /* the names; a rename is a survey's to find */
     decode_string(in);
-    logged->full_identity = pg_decode_integer(in, 1) == 'f';
-    logged->column_count = pg_decode_integer(in, 2);
+    logged->full_identity = decode_big_endian(in, 1) == 'f';
+    logged->column_count = decode_big_endian(in, 2);
     logged->columns = arena_zero(&relation->arena, logged->column_count, sizeof *logged->columns);
     for (PgLoggedColumn *column = logged->columns; column < logged->columns + logged->column_count;
          column++) {
-        column->in_identity = pg_decode_integer(in, 1) & 1;
+        column->in_identity = decode_big_endian(in, 1) & 1;
         column->name = arena_text(&relation->arena, decode_string(in));
-        column->type_oid = (uint32_t)pg_decode_integer(in, 4);
-        column->typmod = (int32_t)pg_decode_integer(in, 4);
+        column->type_oid = (uint32_t)decode_big_endian(in, 4);
+        column->typmod = (int32_t)decode_big_endian(in, 4);
     }
     relation->places = arena_zero(&relation->arena, logged->column_count, sizeof *relation->places);
     relation->enum_oids = arena_zero(&relation->arena, logged->column_count, sizeof *relation->enum_oids);

@@ -116,14 +116,14 @@ bool pg_stream_next(PgStream *stream, bool behind, PgFrame *frame, Error *err)
     if (length <= 0)
         return length == 0 || stream_ended(stream, length, err);
     Decoder in = decoder_of((Slice){stream->frame, (size_t)length});
-    char tag = (char)pg_decode_integer(&in, 1);
+    char tag = (char)decode_big_endian(&in, 1);
     if (tag != 'w' && tag != 'k')
         return error_set(err, ERROR_PERMANENT, "the server sent a frame of the unknown kind %d", tag);
     frame->kind = tag == 'w' ? FRAME_DATA : FRAME_KEEPALIVE;
     if (tag == 'w')
         decode_raw(&in, 16);
     else
-        frame->lsn = pg_decode_integer(&in, 8);
+        frame->lsn = decode_big_endian(&in, 8);
     frame->sent = pg_decode_time(&in);
     frame->data = decode_raw(&in, decoder_left(&in));
     return true;

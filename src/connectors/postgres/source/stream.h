@@ -34,19 +34,9 @@ bool pg_stream_wait(PgStream *stream, Micros timeout, Error *err);
 /* Tells the server `confirmed`; with `ask`, it answers how far it has read. */
 bool pg_stream_reply(PgStream *stream, bool ask, Error *err);
 
-/* The protocol's numbers have their high byte first. */
-static inline uint64_t pg_decode_integer(Decoder *in, size_t size)
-{
-    Slice bytes = decode_raw(in, size);
-    uint64_t number = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        number = number << 8 | (unsigned char)bytes.data[i];
-    return number;
-}
-
 #define PG_EPOCH (946684800 * SECOND)
 
 static inline Micros pg_decode_time(Decoder *in)
 {
-    return (Micros)(pg_decode_integer(in, 8) + PG_EPOCH);
+    return (Micros)(decode_big_endian(in, 8) + PG_EPOCH);
 }
