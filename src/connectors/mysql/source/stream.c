@@ -2,10 +2,12 @@
 
 #include "connectors/mysql/source/wire.h"
 
+#include <fcntl.h>
 #include <mysqld_error.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 #define LONGEST_SILENCE (30 * SECOND)
 
@@ -15,6 +17,7 @@ struct MyStream {
     MySession session;
     pthread_t thread;
     bool running;
+    int socket; /* a duplicate, since the library closes its own when the connection fails */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -129,15 +132,17 @@ MyStream *my_stream_open(const MyOptions *options, const MyServer *server, const
                          Slice file, const Stop *stop, Error *err)
 {
     MyStream *self = NEW(MyStream);
+    self->socket = -1;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     if (my_connect(&self->session, options->settings->url, stop, err) &&
         set_up_session(self, server, position, !file.size, err) &&
         ask_for_binlog(self, options, position, file, err)) {
-        self->running = pthread_create(&self->thread, NULL, read_events, self) == 0;
+        self->socket = fcntl(mysql_get_socket(self->session.conn), F_DUPFD_CLOEXEC, 0);
+        self->running = self->socket >= 0 && pthread_create(&self->thread, NULL, read_events, self) == 0;
         if (self->running)
             return self;
-        error_write(err, ERROR_TRANSIENT, "cannot start a thread");
+        error_write(err, ERROR_TRANSIENT, "cannot start reading the binlog: out of threads or open files");
     }
     my_stream_close(self);
     return NULL;
@@ -152,9 +157,11 @@ void my_stream_close(MyStream *stream)
         stream->closing = true;
         pthread_cond_broadcast(&stream->changed);
         pthread_mutex_unlock(&stream->lock);
-        shutdown((int)mysql_get_socket(stream->session.conn), SHUT_RDWR);
+        shutdown(stream->socket, SHUT_RDWR);
         pthread_join(stream->thread, NULL);
     }
+    if (stream->socket >= 0)
+        close(stream->socket);
     my_close(&stream->session);
     pthread_mutex_destroy(&stream->lock);
     pthread_cond_destroy(&stream->changed);
