@@ -411,7 +411,7 @@ PGresult *pg_query(PgSession *session, const char *sql, PgParams params, Error *
     return pg_finish(session, sent, NULL, err);
 }
 
-static bool succeeded(PGresult *result)
+bool pg_succeeded(PGresult *result)
 {
     bool ok = result != NULL;
     PQclear(result);
@@ -423,7 +423,7 @@ PGresult *pg_query_often(PgSession *session, const char *sql, PgParams params, E
     char name[32];
     snprintf(name, sizeof name, "relog_often_%" PRIx64, hash_bytes(slice_of(sql)));
     if (!map_get(&session->prepared, slice_of(name)) &&
-        !succeeded(pg_finish(session, PQsendPrepare(session->conn, name, sql, 0, NULL), NULL, err)))
+        !pg_succeeded(pg_finish(session, PQsendPrepare(session->conn, name, sql, 0, NULL), NULL, err)))
         return NULL;
     map_put(&session->prepared, slice_of(name), session);
     return pg_finish(session,
@@ -433,17 +433,17 @@ PGresult *pg_query_often(PgSession *session, const char *sql, PgParams params, E
 
 bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err)
 {
-    return succeeded(pg_query(session, sql, params, err));
+    return pg_succeeded(pg_query(session, sql, params, err));
 }
 
 bool pg_await(PgSession *session, Error *err)
 {
-    return succeeded(pg_finish(session, 1, NULL, err));
+    return pg_succeeded(pg_finish(session, 1, NULL, err));
 }
 
 bool pg_try(PgSession *session, const char *sql, char sqlstate[6], Error *err)
 {
-    return succeeded(pg_finish(session, PQsendQuery(session->conn, sql), sqlstate, err));
+    return pg_succeeded(pg_finish(session, PQsendQuery(session->conn, sql), sqlstate, err));
 }
 
 bool pg_copy_put(PgSession *session, Slice bytes, Error *err)

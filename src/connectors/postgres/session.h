@@ -45,6 +45,8 @@ bool pg_run(PgSession *session, const char *sql, PgParams params, Error *err);
 /* The same for what the caller has sent with a PQsend function, whose return value is `sent`. If `sqlstate`
  * is not NULL it gets the code of a failure, or "". */
 PGresult *pg_finish(PgSession *session, int sent, char sqlstate[6], Error *err);
+/* Clears a result that only tells of success. False for NULL. */
+bool pg_succeeded(PGresult *result);
 /* pg_finish for what has been sent, if only its success matters. */
 bool pg_await(PgSession *session, Error *err);
 /* pg_run without parameters, for a caller that tells failures apart by their code. */

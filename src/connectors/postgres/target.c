@@ -58,13 +58,11 @@ static bool write_note(PgTarget *target, const char *stream, const char *name, S
     Buffer text = {0};
     value_from_bytes(value, &text);
     const char *hex = buffer_string(&text);
-    PGresult *result = pg_target_query_often(
+    bool ok = pg_succeeded(pg_target_query_often(
         target,
         "INSERT INTO relog.notes VALUES ($1, $2, $3, $4)"
         " ON CONFLICT (subscription, stream, name) DO UPDATE SET value = excluded.value",
-        PG_PARAMS(target->subscription, stream, name, hex), err);
-    bool ok = result != NULL;
-    PQclear(result);
+        PG_PARAMS(target->subscription, stream, name, hex), err));
     buffer_free(&text);
     return ok;
 }

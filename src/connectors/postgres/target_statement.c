@@ -20,10 +20,7 @@ bool pg_target_run(PgTarget *target, const char *sql, PgParams params, Error *er
 static bool run_single(PgSession *session, const char *sql, PgParams params, char sqlstate[6], Error *err)
 {
     int sent = PQsendQueryParams(session->conn, sql, params.count, NULL, params.values, NULL, NULL, 0);
-    PGresult *result = pg_finish(session, sent, sqlstate, err);
-    bool ok = result != NULL;
-    PQclear(result);
-    return ok;
+    return pg_succeeded(pg_finish(session, sent, sqlstate, err));
 }
 
 bool pg_target_try(PgTarget *target, const char *sql, PgParams params, bool *succeeded, Error *err)
