@@ -12,6 +12,7 @@ struct LostColumn {
 
 typedef struct {
     Catalog leaving;  /* the definitions by which tables stop being delivered */
+    Catalog written;  /* the tables of which the transaction has had a change so far */
     bool takes_names; /* a table comes, or is renamed */
     bool needed, possible;
 } Preview;
@@ -62,6 +63,18 @@ static bool refreshes_when_altered(const Delivery *self, uint32_t table_id)
     return refreshes;
 }
 
+/* A source that has to guess at a column that came and went may give its id to another. An alteration
+ * straight from `first` to `table` would take that for a rename. */
+static bool revives_an_id(const Table *first, const Table *old, const Table *table)
+{
+    for (size_t i = 0; first && i < table->columns.count; i++) {
+        uint32_t id = table->columns.items[i].id;
+        if (table_find_column_id(old, id) < 0 && table_find_column_id(first, id) >= 0)
+            return true;
+    }
+    return false;
+}
+
 static void note_lost_columns(Delivery *self, const Table *old, const Table *table)
 {
     for (size_t i = 0; i < old->columns.count; i++)
@@ -80,11 +93,15 @@ static void preview_definition(Delivery *self, Preview *preview, const Table *ta
         return;
     }
     preview->takes_names |= !was_delivered || !same_table_name(old, table);
-    if (was_delivered && keeps_history(self, table->id)) {
+    if (was_delivered && keeps_history(self, table->id))
+        preview->possible &= !revives_an_id(catalog_get(delivery_catalog(self), table->id), old, table);
+    bool has_earlier_changes = was_delivered && catalog_get(&preview->written, table->id);
+    if (has_earlier_changes && keeps_history(self, table->id)) {
         preview->possible &= changes_fit(old, table) &&
                              (rows_stay_known(old, table) || refreshes_when_altered(self, table->id));
         note_lost_columns(self, old, table);
-    } else if (was_delivered && !(changes_fit(old, table) && rows_stay_known(old, table))) {
+    } else if (was_delivered && !keeps_history(self, table->id) &&
+               !(changes_fit(old, table) && rows_stay_known(old, table))) {
         catalog_put(&ahead->reloaded, table);
     }
     catalog_put(&ahead->last, table);
@@ -97,12 +114,11 @@ static void free_names(Delivery *self, Preview *preview)
         const Table *table = catalog_get(&preview->leaving, id);
         if (!table)
             continue;
-        preview->possible &= !keeps_history(self, id);
+        preview->possible &= !(catalog_get(&preview->written, id) && keeps_history(self, id));
         catalog_put(&self->ahead.last, table);
     }
 }
 
-/* A source that has to guess at a column that came and went may give its id to another. */
 static bool has_name_or_id(const Table *table, const Column *column)
 {
     for (size_t i = 0; i < table->columns.count; i++)
@@ -159,14 +175,14 @@ static bool read_ahead(Delivery *self, Preview *preview, Error *err)
 {
     LogReader *reader = log_reader_open(self->log_directory, err);
     LogEntry entry = {.kind = ENTRY_BEGIN};
-    bool has_written = false;
     bool ok = reader && log_seek(reader, self->position, err);
     while (ok && entry.kind != ENTRY_COMMIT && entry.kind != ENTRY_NONE) {
         ok = stop_check(self->stop, err) && log_next(reader, &entry, err);
-        has_written |= entry.kind == ENTRY_CHANGE;
+        if (ok && entry.kind == ENTRY_CHANGE && !catalog_get(&preview->written, entry.change.table->id))
+            catalog_put(&preview->written, entry.change.table);
         if (!ok || entry.kind != ENTRY_TABLE)
             continue;
-        preview->needed = has_written;
+        preview->needed = preview->written.tables.count > 0;
         self->in_hand = entry.token;
         ok = schema_stop_let_pass(self, entry.table, err);
         preview_definition(self, preview, entry.table);
@@ -184,6 +200,7 @@ bool ahead_begin(Delivery *self, Error *err)
     bool ok = read_ahead(self, &preview, err);
     free_names(self, &preview);
     catalog_free(&preview.leaving);
+    catalog_free(&preview.written);
     self->ahead.active = ok && preview.needed && preview.possible && define_as_of(&self->ahead, 0);
     if (self->ahead.active)
         return routes_follow_catalog(self, false, err) && alter_for_lost_columns(self, err) &&

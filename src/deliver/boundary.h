@@ -1,8 +1,9 @@
 /* Commits that a target needs before it can alter a table. For the subscription's thread.
  *
  * They fall between source transactions. One that both writes a table and alters it is repeated as ahead.h
- * says. Where that cannot be, the position and the bookmark stand inside it for a moment, after its last
- * change before the alteration. */
+ * says. Where that cannot be, the subscription stops. Under `on_split_transaction: allow`, the position and
+ * the bookmark stand inside the transaction for a moment instead, after its last change before the
+ * alteration. */
 #pragma once
 
 #include "deliver/delivery.h"

@@ -16,6 +16,7 @@ typedef struct {
     const TargetSettings *target;
     TableSelection tables;
     bool initial_load;
+    bool allows_splits;     /* see boundary.h */
     bool source_is_relayed; /* its log is a copy, which may be behind the one that the target was fed from */
     bool source_is_partitioned;     /* see group/group.h */
     const char *start;              /* "now", "earliest", or a token */

@@ -191,11 +191,20 @@ static bool read_subscription_start(const Setting *map, const char **start, Erro
                           "start must be now, earliest or a token, not \"%s\"", safe_text(*start).text));
 }
 
+static bool read_split_policy(const Setting *map, bool *allows, Error *err)
+{
+    static const char *const policies[] = {"stop", "allow", NULL};
+    int policy = 0;
+    bool ok = setting_choice(map, "on_split_transaction", policies, &policy, err);
+    *allows = policy == 1;
+    return ok;
+}
+
 static bool read_subscription(Config *config, const Setting *map, Error *err)
 {
-    static const char *const keys[] = {"from",           "to",           "tables",
-                                       "exclude_tables", "initial_load", "start",
-                                       "only_sites",     "except_sites", NULL};
+    static const char *const keys[] = {
+        "from",  "to",         "tables",       "exclude_tables",       "initial_load",
+        "start", "only_sites", "except_sites", "on_split_transaction", NULL};
     SubscriptionSettings *subscription = &config->subscriptions[config->subscription_count++];
     *subscription = (SubscriptionSettings){
         .name = map->key, .data_dir = config->data_dir, .options = map, .initial_load = true};
@@ -214,6 +223,7 @@ static bool read_subscription(Config *config, const Setting *map, Error *err)
     return selection_from_setting(&config->arena, map, &subscription->tables, err) &&
            setting_bool(map, "initial_load", &subscription->initial_load, err) &&
            read_subscription_start(map, &subscription->start, err) &&
+           read_split_policy(map, &subscription->allows_splits, err) &&
            config_read_site_filter(config, subscription, err) &&
            mappings_from_setting(&config->arena, map, &subscription->mappings, err) &&
            config_resolve_lookups(config, subscription, err) &&

@@ -184,7 +184,7 @@ def test_a_deleted_row_outlasts_a_migration_that_calls_for_a_refresh(source, mys
 def test_a_new_table_is_refreshed_for_a_volatile_default_without_a_load(source, mysql_target, relog):
     source.sql(ORDERS, "CREATE PUBLICATION everything FOR ALL TABLES")
     relog.configure(source.url, mysql_target.url, publication="everything")
-    relog.amend("subscriptions", "replica", initial_load=False)
+    relog.amend("subscriptions", "replica", initial_load=False, on_split_transaction="allow")
     relog.once()
     source.sql(f"{NOTES}; {add_notes(1, 1)}; ALTER TABLE notes ADD code serial; {add_notes(2, 2)}")
     relog.once()
@@ -214,7 +214,7 @@ def test_random_migrations_leave_what_they_leave_in_postgres(rng, source, postgr
     keys = {"from": "source", "mode": "soft_delete"}
     relog.configure(source.url, mysql_target.url)
     relog.amend("targets", "peer", url=postgres.url)
-    relog.amend("subscriptions", "replica", **keys)
+    relog.amend("subscriptions", "replica", on_split_transaction="allow", **keys)
     relog.amend("subscriptions", "peer", to="peer", **keys)
     relog.once()
     columns, numbers = [], itertools.count(1)
@@ -241,16 +241,65 @@ def test_a_filter_on_a_dropped_column_stops_before_the_transaction(source, mysql
     assert mysql_target.count("notes") == 0
 
 
+@pytest.mark.every_flavor
 @pytest.mark.parametrize("alteration", ["DROP body, ADD body int", "ALTER body TYPE int USING length(body)"])
-def test_changes_that_the_altered_table_cannot_take_commit_first(alteration, source, mysql_target, relog):
+def test_a_migration_that_cannot_commit_whole_stops_until_allowed(alteration, source, mysql_target, relog):
     source.sql(NOTES, ORDERS)
     mapped(source, mysql_target, relog, {"table": "public.notes", "mode": "soft_delete"})
-    migration = f"{add_notes(1, 1)}; ALTER TABLE notes {alteration}; INSERT INTO notes VALUES (2, 0, 7)"
-    assert fail_at_the_end(source, mysql_target, relog, migration) == [1, 1]
+    source.sql(
+        add_orders(1, 1),
+        f"""{add_orders(2, 2)}; {add_notes(1, 1)}; ALTER TABLE notes {alteration};
+            INSERT INTO notes VALUES (2, 0, 7)""",
+    )
+    for _ in range(2):
+        stop = relog.once(expect=1).stderr
+        assert "table public.notes is altered between this transaction's changes" in stop
+        assert "Set `on_split_transaction: allow` on subscription replica" in stop
+        assert [mysql_target.count(table) for table in ("notes", "orders")] == [0, 1]
+        assert mysql_target.column("SHOW COLUMNS FROM notes") == ["id", "views", "body", "deleted_at"]
 
+    relog.amend("subscriptions", "replica", on_split_transaction="allow")
     relog.once()
     assert mysql_target.rows("SELECT id, body_dropped_1 FROM notes ORDER BY id") == [(1, "note 1"), (2, None)]
     assert mysql_target.value("SELECT body FROM notes WHERE id = 2") == 7
+    assert mysql_target.count("orders") == 2
+
+
+def test_an_allowed_split_repeats_nothing_after_a_stop_inside_it(source, mysql_target, relog):
+    source.sql(NOTES, ORDERS)
+    mapping = {"table": "public.notes", "mode": "soft_delete"}
+    mapped(source, mysql_target, relog, mapping, on_split_transaction="allow")
+    migration = (
+        f"{add_notes(1, 1)}; ALTER TABLE notes DROP body, ADD body int; INSERT INTO notes VALUES (2, 0, 7)"
+    )
+    assert fail_at_the_end(source, mysql_target, relog, migration) == [1, 1]
+
+    relog.once()
+    rows = mysql_target.rows("SELECT id, body_dropped_1, body FROM notes ORDER BY id")
+    assert rows == [(1, "note 1", None), (2, None, 7)]
+    assert mysql_target.count("orders") == 2
+
+
+REPLACEMENTS = {
+    "retyped": "ALTER TABLE notes ALTER body TYPE int USING length(body)",
+    "name taken": "ALTER TABLE notes DROP body, ADD body int",
+    "table replaced": "DROP TABLE notes; CREATE TABLE notes (id int PRIMARY KEY, views int, body int)",
+}
+
+
+@pytest.mark.parametrize("kind", REPLACEMENTS)
+def test_a_table_that_is_written_only_after_its_alteration_splits_nothing(kind, source, mysql_target, relog):
+    source.sql(NOTES, ORDERS, "CREATE PUBLICATION everything FOR ALL TABLES")
+    relog.configure(source.url, mysql_target.url, publication="everything")
+    relog.amend("subscriptions", "replica", mappings=[{"table": "public.notes", "mode": "soft_delete"}])
+    relog.once()
+    # A trigger may write any table, so no table can be altered once this one is written.
+    mysql_target.sql("CREATE TRIGGER touch BEFORE INSERT ON orders FOR EACH ROW SET @touched = 1")
+    migration = f"{REPLACEMENTS[kind]}; INSERT INTO notes VALUES (2, 0, 7)"
+    assert fail_at_the_end(source, mysql_target, relog, migration) == [0, 0]
+
+    relog.once()
+    assert mysql_target.rows("SELECT id, body FROM notes") == [(2, 7)]
     assert mysql_target.count("orders") == 2
 
 

@@ -156,6 +156,7 @@ subscriptions:
     on_bad_value: set_null
     on_conflict: {largest: changed_at, additive: [visits]}
     on_schema_change: stop
+    on_split_transaction: allow
     only_sites: [east]
     mappings:
       - table: public.orders
