@@ -1,15 +1,14 @@
 #include "capture/row_store.h"
 
-#include "base/file.h"
+#include "base/spill_db.h"
 
-#include <inttypes.h>
-#include <sqlite3.h>
-#include <sys/stat.h>
+static const char schema[] =
+    "CREATE TABLE kept (id, key, cells, copies, PRIMARY KEY (id, key)) WITHOUT ROWID";
 
 typedef enum { PUT, GET, RANGE, LESSEN, REMOVE, EMPTY, QUERY_COUNT } Query;
 
 /* ?1 is the table's id, and ?2 a key. */
-static const char *const queries[QUERY_COUNT] = {
+static const char *const queries[QUERY_COUNT + 1] = {
     [PUT] = ("INSERT INTO kept VALUES (?1, ?2, ?3, 1)"
              " ON CONFLICT DO UPDATE SET cells = ?3, copies = copies + (?3 IS NULL)"),
     [GET] = "SELECT coalesce(cells, key), copies FROM kept WHERE id = ?1 AND key = ?2",
@@ -21,60 +20,35 @@ static const char *const queries[QUERY_COUNT] = {
 };
 
 struct RowStore {
-    char *directory;
-    sqlite3 *database;
-    sqlite3_stmt *statements[QUERY_COUNT];
+    SpillDb *db;
     Buffer key, cells;
     Arena arena;
 };
 
-static bool failed(const RowStore *self, Error *err)
-{
-    bool full = sqlite3_errcode(self->database) == SQLITE_FULL;
-    error_write(err, full ? ERROR_TRANSIENT : ERROR_PERMANENT, "cannot keep a table's rows in %s: %s",
-                self->directory, sqlite3_errmsg(self->database));
-    return full && error_remedy(err, "Make room there for a copy of the table");
-}
-
 RowStore *row_store_open(const char *directory, Error *err)
 {
+    SpillDb *db = spill_db_open(directory, schema, queries, err);
+    if (!db)
+        return NULL;
     RowStore *self = NEW(RowStore);
-    self->directory = mem_string(directory);
-    char *path = mem_format("%s/rows-%016" PRIx64 ".tmp", directory, random_id());
-    mknod(path, S_IFREG | 0600, 0); /* SQLite would let others read it, and reports any failure below */
-    bool ok = sqlite3_open(path, &self->database) == SQLITE_OK &&
-              sqlite3_exec(self->database,
-                           "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                           "PRAGMA cache_size = -16384; BEGIN;"
-                           "CREATE TABLE kept (id, key, cells, copies, PRIMARY KEY (id, key)) WITHOUT ROWID",
-                           NULL, NULL, NULL) == SQLITE_OK;
-    for (int i = 0; ok && i < QUERY_COUNT; i++)
-        ok = sqlite3_prepare_v2(self->database, queries[i], -1, &self->statements[i], NULL) == SQLITE_OK;
-    ok = (ok || failed(self, err)) && file_remove(path, err);
-    free(path);
-    if (ok)
-        return self;
-    row_store_close(self);
-    return NULL;
+    self->db = db;
+    return self;
 }
 
 void row_store_close(RowStore *store)
 {
     if (!store)
         return;
-    for (int i = 0; i < QUERY_COUNT; i++)
-        sqlite3_finalize(store->statements[i]);
-    sqlite3_close(store->database);
+    spill_db_close(store->db);
     buffer_free(&store->key);
     buffer_free(&store->cells);
     arena_free(&store->arena);
-    free(store->directory);
     free(store);
 }
 
 static sqlite3_stmt *start(RowStore *self, Query query, const Table *table, Slice key)
 {
-    sqlite3_stmt *statement = self->statements[query];
+    sqlite3_stmt *statement = spill_db_query(self->db, query);
     sqlite3_bind_int64(statement, 1, table->id);
     sqlite3_bind_blob64(statement, 2, key.size ? key.data : "", key.size, SQLITE_STATIC);
     return statement;
@@ -82,18 +56,15 @@ static sqlite3_stmt *start(RowStore *self, Query query, const Table *table, Slic
 
 static bool execute(RowStore *self, sqlite3_stmt *statement, Error *err)
 {
-    bool ok = sqlite3_step(statement) == SQLITE_DONE || failed(self, err);
-    sqlite3_reset(statement);
-    return ok;
+    return spill_db_step(self->db, statement, NULL, err);
 }
 
 static bool visit_rows(RowStore *self, sqlite3_stmt *statement, const ScanRequest *request, Error *err)
 {
     size_t width = request->table->columns.count;
     Cell *row = mem_zero(width + 1, sizeof *row);
-    int status = SQLITE_DONE;
-    bool ok = true;
-    while (ok && (status = sqlite3_step(statement)) == SQLITE_ROW) {
+    bool ok = true, has_row = false;
+    while (ok && (ok = spill_db_step(self->db, statement, &has_row, err)) && has_row) {
         const char *cells = sqlite3_column_blob(statement, 0);
         Decoder in = decoder_of((Slice){cells, (size_t)sqlite3_column_bytes(statement, 0)});
         for (size_t i = 0; i < width; i++)
@@ -101,7 +72,6 @@ static bool visit_rows(RowStore *self, sqlite3_stmt *statement, const ScanReques
         for (int64_t copies = sqlite3_column_int64(statement, 1); ok && copies > 0; copies--)
             ok = request->visit(request->context, row, err);
     }
-    ok = ok && (status == SQLITE_DONE || failed(self, err));
     sqlite3_reset(statement);
     free(row);
     return ok;
@@ -144,7 +114,7 @@ static bool remove_row(RowStore *self, const Table *table, const Cell *row, Erro
     Slice key = key_of(self, table, row);
     if (!table->key.count && !execute(self, start(self, LESSEN, table, key), err))
         return false;
-    return (!table->key.count && sqlite3_changes(self->database)) ||
+    return (!table->key.count && spill_db_changed(self->db)) ||
            execute(self, start(self, REMOVE, table, key), err);
 }
 
@@ -168,10 +138,11 @@ static bool complete_row(void *context, const Cell *kept, Error *err)
 static bool check_key_is_free(RowStore *self, const Change *change, Error *err)
 {
     sqlite3_stmt *get = start(self, GET, change->table, key_of(self, change->table, change->after));
-    int status = sqlite3_step(get);
+    bool is_taken = false;
+    bool ok = spill_db_step(self->db, get, &is_taken, err);
     sqlite3_reset(get);
-    if (status != SQLITE_ROW)
-        return status == SQLITE_DONE || failed(self, err);
+    if (!is_taken)
+        return ok;
     return error_set(err, ERROR_GAP, "a later change gives the key %s to a second row",
                      key_label(change->table, change->after).text);
 }
@@ -191,7 +162,7 @@ static bool update(RowStore *self, const Change *change, Error *err)
                          key_label(table, change_old_row(change)).text);
     if (!remove_row(self, table, change_old_row(change), err))
         return false;
-    bool moves = table->key.count && sqlite3_changes(self->database) && change_moves_key(change);
+    bool moves = table->key.count && spill_db_changed(self->db) && change_moves_key(change);
     return (!moves || check_key_is_free(self, change, err)) && put(self, table, row.cells, err);
 }
 

@@ -1,109 +1,168 @@
 #include "model/net_rows.h"
 
-typedef enum { PRESENT_KEY, SNAPSHOT_KEY } KeyKind;
+#include "base/spill_db.h"
 
-struct NetRow {
-    Cell *cells; /* absent where no change has set them; NULL once deleted, or taken */
-    NetRow *alike[2];
+#include <xxhash.h>
+
+/* A changed row's key in the snapshot, its present key, and its cells. The first is NULL for a new row, and
+ * the others for a deleted one. Keyless rows may be alike, and then any of them will do. */
+static const char schema[] = "CREATE TABLE net (id INTEGER PRIMARY KEY, was, now, cells);"
+                             "CREATE INDEX by_was ON net (was) WHERE was IS NOT NULL;"
+                             "CREATE INDEX by_now ON net (now) WHERE now IS NOT NULL";
+
+typedef enum { FIND_PRESENT, FIND_SNAPSHOT, FIND_NEXT, ADD, CHANGE, REMOVE, EMPTY, QUERY_COUNT } Query;
+
+static const char *const queries[QUERY_COUNT + 1] = {
+    [FIND_PRESENT] = "SELECT id, cells FROM net WHERE now = ?1 LIMIT 1",
+    [FIND_SNAPSHOT] = "SELECT id, cells FROM net WHERE was = ?1 LIMIT 1",
+    [FIND_NEXT] = "SELECT id, cells FROM net WHERE id > ?1 AND cells IS NOT NULL ORDER BY id LIMIT 1",
+    [ADD] = "INSERT INTO net VALUES (NULL, ?1, ?2, ?3)",
+    [CHANGE] = "UPDATE net SET now = ?2, cells = ?3 WHERE id = ?1",
+    [REMOVE] = "DELETE FROM net WHERE id = ?1",
+    [EMPTY] = "DELETE FROM net",
 };
 
-static MapEntry *list_of(NetRows *net, KeyKind kind, const Table *table, const Cell *row, bool create)
+struct NetRows {
+    SpillDb *db;
+    const Table *table;
+    uint64_t seed;
+    bool truncated;
+    int64_t last_new;
+    Buffer encoded; /* of the key or the cells that are being bound */
+    Buffer found;   /* what `cells` borrows */
+    Cell *cells;
+};
+
+typedef struct {
+    int64_t id;  /* 0 if there is no such row */
+    Cell *cells; /* NULL if it is deleted, too; absent where no change has set them */
+} Found;
+
+NetRows *net_rows_open(const char *directory, const Table *table, Error *err)
 {
-    Map *map = kind == PRESENT_KEY ? &net->by_present_key : &net->by_snapshot_key;
-    if (!create && !map->entries.count)
+    SpillDb *db = spill_db_open(directory, schema, queries, err);
+    if (!db)
         return NULL;
-    net->key.size = 0;
-    key_encode(table, row, &net->key);
-    Slice key = buffer_slice(&net->key);
-    return create || map_get(map, key) ? map_entry(map, key) : NULL;
+    NetRows *net = NEW(NetRows);
+    *net = (NetRows){db, table, random_id(), .cells = mem_zero(table->columns.count + 1, sizeof(Cell))};
+    return net;
 }
 
-static void file_under(NetRows *net, KeyKind kind, const Table *table, const Cell *row, NetRow *changed)
+void net_rows_close(NetRows *net)
 {
-    MapEntry *list = list_of(net, kind, table, row, true);
-    changed->alike[kind] = list->value;
-    list->value = changed;
+    if (!net)
+        return;
+    spill_db_close(net->db);
+    buffer_free(&net->encoded);
+    buffer_free(&net->found);
+    free(net->cells);
+    free(net);
 }
 
-static NetRow *take_from(NetRows *net, KeyKind kind, const Table *table, const Cell *row)
+/* As a hash, since a keyless row is its own key and may be huge. */
+static void bind_key(NetRows *net, sqlite3_stmt *statement, int place, const Cell *row)
 {
-    MapEntry *list = list_of(net, kind, table, row, false);
-    NetRow *changed = list ? list->value : NULL;
-    if (changed)
-        list->value = changed->alike[kind];
-    return changed;
+    if (!row) {
+        sqlite3_bind_null(statement, place);
+        return;
+    }
+    net->encoded.size = 0;
+    key_encode(net->table, row, &net->encoded);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(net->encoded.data, net->encoded.size, net->seed);
+    sqlite3_bind_blob(statement, place, &hash, sizeof hash, SQLITE_TRANSIENT);
 }
 
-static NetRow *new_row(NetRows *net, size_t width)
+static bool find(NetRows *net, sqlite3_stmt *statement, Found *found, Error *err)
 {
-    NetRow *changed = arena_zero(&net->arena, 1, sizeof *changed);
-    changed->cells = arena_zero(&net->arena, width + 1, sizeof(Cell));
-    for (size_t i = 0; i < width; i++)
-        changed->cells[i] = ABSENT_CELL;
-    ARRAY_PUSH(net->rows, changed);
-    return changed;
+    bool has_row = false;
+    *found = (Found){0};
+    if (!spill_db_step(net->db, statement, &has_row, err))
+        return false;
+    if (has_row)
+        found->id = sqlite3_column_int64(statement, 0);
+    if (has_row && sqlite3_column_type(statement, 1) != SQLITE_NULL) {
+        const char *bytes = sqlite3_column_blob(statement, 1);
+        net->found.size = 0;
+        buffer_add(&net->found, bytes, (size_t)sqlite3_column_bytes(statement, 1));
+        Decoder in = decoder_of(buffer_slice(&net->found));
+        for (size_t i = 0; i < net->table->columns.count; i++)
+            net->cells[i] = decode_cell(&in);
+        found->cells = net->cells;
+    }
+    sqlite3_reset(statement);
+    return true;
 }
 
-void net_rows_add(NetRows *net, const Change *change)
+static bool find_by_key(NetRows *net, Query query, const Cell *row, Found *found, Error *err)
 {
-    const Table *table = change->table;
-    size_t width = table->columns.count;
+    sqlite3_stmt *statement = spill_db_query(net->db, query);
+    bind_key(net, statement, 1, row);
+    return find(net, statement, found, err);
+}
+
+/* An update leaves out large values that it did not change. A keyless row's old values are all there. */
+static const Cell *row_after(NetRows *net, const Change *change, const Cell *kept)
+{
+    const Cell *earlier = kept || net->table->key.count ? kept : change->before;
+    for (size_t i = 0; i < net->table->columns.count; i++)
+        net->cells[i] = change->after[i].state == CELL_ABSENT && earlier ? earlier[i] : change->after[i];
+    return net->cells;
+}
+
+bool net_rows_add(NetRows *net, const Change *change, Error *err)
+{
     if (change->op == OP_TRUNCATE) {
-        net_rows_free(net);
         net->truncated = true;
-        return;
+        return spill_db_step(net->db, spill_db_query(net->db, EMPTY), NULL, err);
     }
-    bool existed = change->op != OP_INSERT;
-    NetRow *changed = existed ? take_from(net, PRESENT_KEY, table, change_old_row(change)) : NULL;
-    if (!changed) {
-        changed = new_row(net, width);
-        if (existed)
-            file_under(net, SNAPSHOT_KEY, table, change_old_row(change), changed);
+    const Cell *old = change->op == OP_INSERT ? NULL : change_old_row(change);
+    Found changed = {0};
+    if (old && !find_by_key(net, FIND_PRESENT, old, &changed, err))
+        return false;
+    sqlite3_stmt *statement = spill_db_query(net->db, changed.id ? CHANGE : ADD);
+    if (changed.id)
+        sqlite3_bind_int64(statement, 1, changed.id);
+    else
+        bind_key(net, statement, 1, old);
+    const Cell *row = change->op == OP_DELETE ? NULL : row_after(net, change, changed.cells);
+    bind_key(net, statement, 2, row);
+    net->encoded.size = 0;
+    for (size_t i = 0; row && i < net->table->columns.count; i++)
+        encode_cell(&net->encoded, row[i]);
+    sqlite3_bind_blob64(statement, 3, row ? buffer_string(&net->encoded) : NULL, net->encoded.size,
+                        SQLITE_STATIC);
+    return spill_db_step(net->db, statement, NULL, err);
+}
+
+bool net_rows_update(NetRows *net, const Cell **row, Error *err)
+{
+    Found changed;
+    if (net->truncated) {
+        *row = NULL;
+        return true;
     }
-    if (change->op == OP_DELETE) {
-        changed->cells = NULL;
-        return;
-    }
-    for (size_t i = 0; i < width; i++)
-        if (change->after[i].state != CELL_ABSENT && !cell_equal(changed->cells[i], change->after[i]))
-            changed->cells[i] = *cells_copy(&net->arena, &change->after[i], 1);
-    file_under(net, PRESENT_KEY, table, changed->cells, changed);
+    if (!find_by_key(net, FIND_SNAPSHOT, *row, &changed, err))
+        return false;
+    if (!changed.id)
+        return true;
+    for (size_t i = 0; changed.cells && i < net->table->columns.count; i++)
+        if (changed.cells[i].state == CELL_ABSENT)
+            changed.cells[i] = (*row)[i];
+    *row = changed.cells;
+    sqlite3_stmt *statement = spill_db_query(net->db, REMOVE);
+    sqlite3_bind_int64(statement, 1, changed.id);
+    return spill_db_step(net->db, statement, NULL, err);
 }
 
-const Cell *net_rows_update(NetRows *net, const Table *table, const Cell *row)
+bool net_rows_next_new(NetRows *net, const Cell **row, Error *err)
 {
-    if (net->truncated)
-        return NULL;
-    NetRow *changed = take_from(net, SNAPSHOT_KEY, table, row);
-    if (!changed)
-        return row;
-    Cell *cells = changed->cells;
-    changed->cells = NULL;
-    for (size_t i = 0; cells && i < table->columns.count; i++)
-        if (cells[i].state == CELL_ABSENT)
-            cells[i] = row[i];
-    return cells;
-}
-
-const Cell *net_rows_next_new(NetRows *net)
-{
-    const Cell *cells = NULL;
-    while (!cells && net->rows_taken < net->rows.count)
-        cells = net->rows.items[net->rows_taken++]->cells;
-    return cells;
-}
-
-size_t net_rows_memory(const NetRows *net)
-{
-    return net->arena.used + map_memory(&net->by_present_key) + map_memory(&net->by_snapshot_key);
-}
-
-void net_rows_free(NetRows *net)
-{
-    arena_free(&net->arena);
-    buffer_free(&net->key);
-    map_free(&net->by_present_key);
-    map_free(&net->by_snapshot_key);
-    ARRAY_FREE(net->rows);
-    *net = (NetRows){0};
+    Found next;
+    sqlite3_stmt *statement = spill_db_query(net->db, FIND_NEXT);
+    sqlite3_bind_int64(statement, 1, net->last_new);
+    if (!find(net, statement, &next, err))
+        return false;
+    /* Once none is left, later calls need not search the deleted rows again. */
+    net->last_new = next.id ? next.id : INT64_MAX;
+    *row = next.cells;
+    return true;
 }

@@ -207,16 +207,15 @@ def test_a_refresh_of_an_audit_repeats_no_change_that_its_snapshot_missed(privat
     ]
 
 
-def test_an_audit_that_changes_much_during_its_refresh_ends_in_the_newest_rows(private_server, sqlite, relog):
+def test_an_audit_that_changes_much_during_its_refresh_gets_no_change_twice(private_server, sqlite, relog):
     source, process = start_audit(private_server, sqlite, relog, rows=40)
     with invisible_commit(source, "UPDATE notes SET views = 7, body = repeat('x', 1000000)"):
         process.until(lambda: sqlite.count("notes") == 80, "the commit to be recorded")
         relog.run("refresh", "replica")
         process.until(lambda: sqlite.count("notes") > 80, "the refresh")
     relog.wait()
-    last = dict(sqlite.rows("SELECT id, views FROM notes ORDER BY relog_token"))
-    assert last == dict.fromkeys(range(1, 41), 7)
-    assert "has those changes again" in process.stderr
+    rows = sqlite.rows("SELECT relog_op, id, views, length(body) FROM notes ORDER BY relog_token")
+    assert sorted(rows[80:]) == [("load", number, 7, 1000000) for number in range(1, 41)]
 
 
 def test_a_refresh_of_a_keyless_table_passes_no_change_on_twice(private_server, relog):
