@@ -286,17 +286,27 @@ static bool find_next(Inbox *self, const char *last, size_t *next, Error *err)
     return true;
 }
 
+/* Of two files that arrive during a listing, it may show only the later. The next listing shows both, so a
+ * new file is taken once it has come first in two. */
+static bool find_next_for_certain(Inbox *self, const char *last, size_t *next, Error *err)
+{
+    char candidate[NAME_MAX + 1] = "";
+    while (find_next(self, last, next, err)) {
+        const InboxFile *file = *next < self->files.count ? &self->files.items[*next] : NULL;
+        if (!file || was_handed_out(self, file) || text_equal(file->name, candidate))
+            return true;
+        snprintf(candidate, sizeof candidate, "%s", file->name);
+    }
+    return false;
+}
+
 bool inbox_next(Inbox *inbox, const char *last, InboxFile *file, Error *err)
 {
     Inbox *self = inbox;
     last = strdupa(last); /* it may be the name that the last call gave */
     *file = (InboxFile){0};
     size_t next = 0;
-    if (!find_next(self, last, &next, err))
-        return false;
-    /* Of two files that arrive during a listing, it may show only the later. The next listing shows both. */
-    bool is_new = next < self->files.count && !was_handed_out(self, &self->files.items[next]);
-    if (is_new && !find_next(self, last, &next, err))
+    if (!find_next_for_certain(self, last, &next, err))
         return false;
     Readiness readiness = next < self->files.count ? readiness_of(self, &self->files.items[next]) : UNMARKED;
     if (readiness == COMPLETE) {
