@@ -221,13 +221,26 @@ static void predicates_judge_rows(void **state)
     assert_fails(predicate_new(table, "keyed_hash(id) = ''", context, &err), ERROR_USAGE, "no secret");
 }
 
-static void a_zero_date_loses_its_t(void **state)
+static void a_zero_date_gets_its_types_form(void **state)
 {
     (void)state;
-    Buffer out = {0};
-    assert_true(convert_text(slice_of("0000-00-00T00:00:00"), TYPE_TIMESTAMP, &out));
-    assert_string_equal(buffer_string(&out), "0000-00-00 00:00:00");
-    buffer_free(&out);
+    static const struct {
+        const char *text;
+        ValueType type;
+        const char *canonical;
+    } cases[] = {
+        {"0000-00-00T00:00:00", TYPE_TIMESTAMP, "0000-00-00 00:00:00"},
+        {"0000-00-00T00:00:00", TYPE_DATE, "0000-00-00"},
+        {"2020-01-00 10:11:12.5 UTC", TYPE_TIMESTAMP, "2020-01-00 10:11:12.5"},
+        {"0000-00-00", TYPE_TIMESTAMP, "0000-00-00 00:00:00"},
+        {"0000-00-00T00:00:00z", TYPE_TIMESTAMPTZ, "0000-00-00 00:00:00+00"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Buffer out = {0};
+        assert_true(convert_text(slice_of(cases[i].text), cases[i].type, &out));
+        assert_string_equal(buffer_string(&out), cases[i].canonical);
+        buffer_free(&out);
+    }
 }
 
 int main(void)
@@ -235,7 +248,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         mapped_test(conditions_compare_by_type),
         mapped_test(values_are_canonical),
-        mapped_test(a_zero_date_loses_its_t),
+        mapped_test(a_zero_date_gets_its_types_form),
         mapped_test(types_are_guessed),
         mapped_test(one_statement_serves_many_rows),
         mapped_test(mistakes_are_refused),

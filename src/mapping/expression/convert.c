@@ -60,15 +60,20 @@ static void add_lower_case(Slice text, Buffer *out)
         buffer_add_byte(out, (char)tolower((unsigned char)text.data[i]));
 }
 
-/* It stays as it is written, but for a T before its time. */
-static void add_zero_date(Slice text, Buffer *out)
+/* Its digits stay as they are written, and no zone shifts them. */
+static void add_zero_date(Slice text, ValueType type, Buffer *out)
 {
-    size_t start = out->size, date = 0;
+    size_t date = 0;
     while (date < text.size && (is_digit(text.data[date]) || text.data[date] == '-'))
         date++;
-    buffer_add(out, text.data, text.size);
-    if (date < text.size)
-        out->data[start + date] = ' ';
+    buffer_add(out, text.data, date);
+    if (type == TYPE_DATE)
+        return;
+    size_t end = date + 1;
+    while (end < text.size && (is_digit(text.data[end]) || text.data[end] == ':' || text.data[end] == '.'))
+        end++;
+    Slice time = end > date + 1 ? (Slice){text.data + date + 1, end - date - 1} : slice_of("00:00:00");
+    buffer_format(out, " %.*s%s", SLICE_ARG(time), type == TYPE_TIMESTAMPTZ ? "+00" : "");
 }
 
 static bool convert_moment(Slice text, ValueType type, Buffer *out)
@@ -78,7 +83,7 @@ static bool convert_moment(Slice text, ValueType type, Buffer *out)
         moment.kind == (type == TYPE_TIME ? MOMENT_SPECIAL : MOMENT_TIME_OF_DAY))
         return false;
     if (moment.kind == MOMENT_SPECIAL && is_digit(*text.data))
-        add_zero_date(text, out);
+        add_zero_date(text, type, out);
     else if (moment.kind == MOMENT_SPECIAL)
         add_lower_case(text, out);
     else
