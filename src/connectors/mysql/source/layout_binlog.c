@@ -142,8 +142,8 @@ static bool read_details(Reader *self, Error *err)
         LayoutColumn *column = &self->layout->columns[i];
         column->name = arena_text(&self->layout->arena, take_counted(&fields[FIELD_NAMES]));
         if (repeats_a_name(self->layout, i))
-            return error_set(err, ERROR_PERMANENT, "the description of a table has column %s twice",
-                             column->name);
+            return error_set(err, ERROR_PERMANENT, "the description of %s.%s has column %s twice",
+                             self->layout->schema, self->layout->name, column->name);
         column->hidden = self->mariadb && column->type == MYSQL_TYPE_LONGLONG &&
                          text_starts_with(column->name, "DB_ROW_HASH_");
         if (has_sign(column->type))
