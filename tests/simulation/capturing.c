@@ -31,8 +31,6 @@ static bool chance(unsigned percent)
     return dice_percent(&machine.dice, percent);
 }
 
-/* A flipped bit beyond the sealed head looks like an unfinished tail. The source sends that again, under new
- * tokens, and whoever has seen the old ones must be refused. */
 static void check_shown_is_refused(void)
 {
     const Step *step = &script.steps[script.shown - 1];
@@ -56,7 +54,7 @@ static void check_recovered(void)
     else if (self.position < script.acknowledged)
         machine_note_violation("step %zu was acknowledged, and the log ends after %zu", script.acknowledged,
                                self.position);
-    else if (self.position < script.shown && capturing.met_flip)
+    else if (self.position < script.shown && flip_was_cut_off())
         check_shown_is_refused();
     else if (self.position < script.shown)
         machine_note_violation("step %zu was shown to a reader, and the log ends after %zu", script.shown,

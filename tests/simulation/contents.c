@@ -79,8 +79,10 @@ void contents_resize(Contents *contents, uint64_t size)
 {
     ARRAY_PUSH(contents->unsynced, (UnsyncedWrite){.offset = size});
     resize(&contents->cached, size);
-    if (contents->flipped_offset >= size)
+    if (contents->flipped_mask && contents->flipped_offset >= size) {
         contents->flipped_mask = 0;
+        contents->flip_was_cut_off = true;
+    }
 }
 
 void contents_sync(Contents *contents)

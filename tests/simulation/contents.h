@@ -17,6 +17,7 @@ typedef struct {
     /* A flipped bit, which every read returns until its byte is written again or cut off. */
     uint64_t flipped_offset;
     unsigned char flipped_mask;
+    bool flip_was_cut_off;
 } Contents;
 
 /* What becomes of unsynced writes. */

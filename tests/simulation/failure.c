@@ -3,6 +3,11 @@
 
 Stage stage;
 
+bool flip_was_cut_off(void)
+{
+    return stage.flipped && stage.flipped->contents.flip_was_cut_off;
+}
+
 static bool claims_loss(const Error *err)
 {
     return err->kind == ERROR_GAP || strstr(err->message, "damaged") ||
@@ -24,6 +29,9 @@ static void judge(const Error *err)
     const Process *process = machine.process;
     machine_trace("error: %s", err->message);
     bool awaits_recovery = err->kind == ERROR_TRANSIENT && strstr(err->message, "not yet confirmed");
+    /* Capture's next start checks that nothing acknowledged went with it. */
+    if (flip_was_cut_off() && err->kind == ERROR_GAP && strstr(err->message, "is beyond the end"))
+        return;
     if (process->met_flip && (claims_loss(err) || awaits_recovery))
         note_reported_flip();
     else if (process->met_fault && claims_loss(err))

@@ -39,6 +39,10 @@ typedef struct {
 
 extern Stage stage;
 
+/* A flipped bit beyond the sealed head looks like an unfinished tail. Recovery cuts it off, the source sends
+ * that again under new tokens, and whoever has seen the old ones must be refused. */
+bool flip_was_cut_off(void);
+
 /* Ends the process in turn. An error without a cause is a violation, and so is one that takes a passing fault
  * for lost or damaged data. */
 void process_fail(const Error *err);
