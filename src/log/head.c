@@ -80,18 +80,22 @@ void head_close(Head *head)
     head->mapping = NULL;
 }
 
-static ReadResult read_slot(Head *head, size_t slot, Error *err)
+static bool lies_beyond(DurableEnd end, DurableEnd other)
 {
-    Label label;
-    ReadResult result = label_read(&head->file, slot * SLOT_SPACING, MAGIC, &label, err);
-    const uint64_t *field = label.fields;
-    if (result == READ_OK && (!head->log_id || field[REVISION] > head->revision)) {
-        head->log_id = field[LOG_ID];
-        head->revision = field[REVISION];
-        head->end = (DurableEnd){
-            field[SEGMENT], field[OFFSET], {field[SEQUENCE], field[EPOCH]}, (Micros)field[LAST_TIME]};
-    }
-    return result;
+    return end.segment != other.segment ? end.segment > other.segment : end.offset > other.offset;
+}
+
+/* A failed sync can take revisions back, and the next writer then uses their numbers again. */
+static void adopt_if_newer(Head *head, const Label *label)
+{
+    const uint64_t *field = label->fields;
+    DurableEnd end = {
+        field[SEGMENT], field[OFFSET], {field[SEQUENCE], field[EPOCH]}, (Micros)field[LAST_TIME]};
+    if (head->log_id && field[REVISION] <= head->revision && !lies_beyond(end, head->end))
+        return;
+    head->log_id = field[LOG_ID];
+    head->revision = field[REVISION];
+    head->end = end;
 }
 
 static void pause_for(Micros duration)
@@ -103,15 +107,19 @@ static bool read_slots(Head *head, size_t needed, Error *err)
 {
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         size_t valid = 0;
+        Label label, latest = {0};
         for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
             Error problem;
-            ReadResult result = read_slot(head, slot, &problem);
+            ReadResult result = label_read(&head->file, slot * SLOT_SPACING, MAGIC, &label, &problem);
             if (result != READ_OK)
                 *err = problem;
             if (result == READ_FAILED)
                 return false;
-            valid += result == READ_OK;
+            if (result == READ_OK && (valid++ == 0 || label.fields[REVISION] > latest.fields[REVISION]))
+                latest = label;
         }
+        if (valid)
+            adopt_if_newer(head, &latest);
         if (valid >= needed)
             return true;
         pause_for(MILLISECOND);
@@ -141,9 +149,9 @@ void head_wait(Head *head, Micros timeout)
     Error ignored;                             /* the caller's next read reports it */
     uint32_t bell = 0;
     size_t got = 0;
-    uint64_t seen = head->revision;
+    Head seen = *head;
     if (timeout <= 0 || !file_read_at(&head->file, BELL_OFFSET, &bell, sizeof bell, &got, &ignored) ||
-        !head_refresh(head, &ignored) || head->revision != seen)
+        !head_refresh(head, &ignored) || head->revision != seen.revision || lies_beyond(head->end, seen.end))
         return;
     struct timespec limit = {timeout / SECOND, timeout % SECOND * 1000};
     if (head->mapping && (futex(head, FUTEX_WAIT, bell, &limit) == 0 || errno == EAGAIN ||

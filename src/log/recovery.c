@@ -196,9 +196,10 @@ static bool recover(LogWriter *writer, Error *err)
         !rewrite_tail(&writer->segment, &writer->head.end, &end, err) || !restore_state(writer, end, err) ||
         !file_size(file, &size, err))
         return false;
-    /* The last writer may have died between making a segment and syncing its name. */
+    /* The last writer may have died between making a segment and syncing its name. The first seal mends a
+     * slot that a power cut has torn, before the next one can tear the other. */
     writer->sealed = (size == end || file_truncate(file, end, err)) && file_sync(file, err) &&
-                     directory_sync(writer->directory, err) &&
+                     directory_sync(writer->directory, err) && head_seal(&writer->head, err) &&
                      head_publish(&writer->head, writer->whole, err) && head_seal(&writer->head, err);
     return writer->sealed &&
            chunk_files_recover(writer->directory, writer->written.sequence, &writer->chunks, err);

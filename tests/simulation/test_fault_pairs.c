@@ -150,6 +150,19 @@ static void what_a_failed_sync_lost_is_written_again(void **state)
     assert_all_arrives();
 }
 
+/* The other may have been torn by the last loss of power. */
+static void recovery_risks_one_slot_of_the_head_at_first(void **state)
+{
+    (void)state;
+    set_up(2, NULL);
+    capture_all();
+    schedule_reboot();
+    plan(FAULT_KILL, "sync", "/head");
+    run_into_fault(&capturing);
+    assert_int_equal(disk_find(LOG_DIRECTORY "/head")->contents.unsynced.count, 1);
+    assert_all_arrives();
+}
+
 static void a_cut_that_was_not_synced_does_not_come_undone(void **state)
 {
     (void)state;
@@ -191,6 +204,7 @@ int main(void)
         cmocka_unit_test(a_file_that_cannot_be_looked_up_is_not_missing),
         cmocka_unit_test(an_unreadable_tail_is_no_gap),
         cmocka_unit_test(what_a_failed_sync_lost_is_written_again),
+        cmocka_unit_test(recovery_risks_one_slot_of_the_head_at_first),
         cmocka_unit_test(a_cut_that_was_not_synced_does_not_come_undone),
         cmocka_unit_test(a_rename_may_outlast_an_earlier_one),
     };

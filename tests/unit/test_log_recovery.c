@@ -185,6 +185,30 @@ static void an_interrupted_creation_or_rotation_is_finished(void **state)
     assert_int_equal(recover_and_append(log), 1003);
 }
 
+/* As after a failed sync, when the kernel drops the page that it could not write. */
+static void a_follower_reads_on_after_the_head_lost_revisions(void **state)
+{
+    (void)state;
+    const char *log = scratch_path("log");
+    File head;
+    char early[8192];
+    size_t size = 0;
+    LogWriter *writer = sample_writer(log, KEEP_ALL);
+    assert_succeeds(file_open(&head, scratch_path("log/head"), O_RDWR, &err) &&
+                    file_read_at(&head, 0, early, sizeof early, &size, &err));
+    for (int i = 0; i < 20; i++)
+        sample_write(writer, 1, 2);
+    LogReader *reader = sample_reader(log);
+    assert_int_equal(sample_read(reader), 40);
+    log_writer_close(writer);
+    assert_succeeds(file_write_at(&head, 0, (Slice){early, size}, &err));
+
+    write_log(log, KEEP_ALL, 1, 2);
+    assert_int_equal(sample_read(reader), 42);
+    log_reader_close(reader);
+    file_close(&head);
+}
+
 static void either_slot_of_the_head_is_enough(void **state)
 {
     (void)state;
@@ -340,6 +364,7 @@ int main(void)
         scratch_test(an_older_segment_cut_between_blocks_or_missing_is_an_error),
         scratch_test(a_missing_head_or_newest_segment_is_never_a_fresh_start),
         scratch_test(an_interrupted_creation_or_rotation_is_finished),
+        scratch_test(a_follower_reads_on_after_the_head_lost_revisions),
         scratch_test(either_slot_of_the_head_is_enough),
         scratch_test(a_segment_of_another_log_is_refused),
         scratch_test(a_newer_format_is_refused),
