@@ -27,7 +27,6 @@ def deliver_to_all(source, targets, relog, **subscription_keys):
     relog.once()
 
 
-@pytest.mark.long_on_others
 def test_chinook(mysql_source, targets, relog):
     path = SAMPLES / "chinook" / "Chinook_MySql.sql"
     require(path.exists(), f"{path} is absent")

@@ -44,6 +44,8 @@ def test_purged_binlog(private_mysql, sqlite, relog):
     purge(source)
     assert "relog drop source source" in relog.once(expect=1).stderr
     assert "relog drop source source" in relog.run("check", expect=1).stdout
+    relog.run("run", expect=1)
+    assert (relog.source_status()["state"], relog.source_status()["health"]) == ("failed", "down")
     relog.run("drop", "source", "source")
     relog.run("refresh", "replica")
     relog.once()
@@ -51,7 +53,6 @@ def test_purged_binlog(private_mysql, sqlite, relog):
 
 
 @pytest.mark.parametrize("flavor", ["mysql"])
-@pytest.mark.long
 def test_without_gtids(private_mysql, sqlite, relog):
     server = private_mysql(**NO_GTIDS)
     source = server.create_database()
@@ -67,7 +68,6 @@ def test_without_gtids(private_mysql, sqlite, relog):
 
 
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
 def test_restored_server_that_has_written_on(private_mysql, sqlite, relog):
     server = private_mysql()
     source = server.create_database()
@@ -96,7 +96,6 @@ def replicate(replica, primary):
 
 
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
 def test_promoted_replica_and_another_server(private_mysql, flavor, sqlite, relog):
     primary, replica = private_mysql(), private_mysql(log_slave_updates="ON")
     source = primary.create_database()
@@ -153,16 +152,22 @@ def transfers(source, seed):
 
 @pytest.mark.chaos
 @pytest.mark.parametrize(
-    ("flavor", "settings"),
-    [("mariadb", {}), ("mysql", {}), ("mysql", NO_GTIDS)],
-    ids=["mariadb", "mysql", "no GTIDs"],
+    ("flavor", "settings", "target"),
+    [
+        pytest.param("mariadb", {}, "sqlite", id="mariadb to sqlite"),
+        pytest.param("mariadb", {}, "mysql_target", id="mariadb to mariadb"),
+        pytest.param("mysql", {}, "postgres", id="mysql to postgres"),
+        pytest.param("mysql", {}, "mysql_target", id="mysql to mysql"),
+        pytest.param("mysql", NO_GTIDS, "sqlite", id="no GTIDs"),
+    ],
+    indirect=["target"],
 )
-def test_kills_and_restarts(settings, rng, request, private_mysql, sqlite, relog):
+def test_kills_and_restarts(settings, rng, request, private_mysql, target, relog):
     server = private_mysql(**settings)
     source = server.create_database()
     source.sql("CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE history (amount int)")
     source.sql("INSERT INTO accounts VALUES " + ", ".join(f"({n}, 0)" for n in range(5000)))
-    relog.configure(source.url, sqlite.url, chunk_rows=50)
+    relog.configure(source.url, target.url, chunk_rows=50)
     with source.session() as writer, transfers(writer, rng.random()):
         for number in range(request.config.getoption("rounds")):
             process = relog.start("run")
@@ -173,17 +178,17 @@ def test_kills_and_restarts(settings, rng, request, private_mysql, sqlite, relog
                 relog.wait()
                 relog.run("refresh", "replica", "history")
                 relog.wait()
-                accounts, history = table_in(sqlite, "accounts"), table_in(sqlite, "history")
+                accounts, history = table_in(target, "accounts"), table_in(target, "history")
                 assert (
-                    sqlite.value(
+                    target.value(
                         f"SELECT (SELECT sum(balance) FROM {accounts}) - (SELECT sum(amount) FROM {history})"
                     )
                     == 0
                 )
             process.kill()
     relog.once()
-    assert assert_same(source, sqlite, "accounts") == 5000
-    assert assert_same(source, sqlite, "history") > 0
+    assert assert_same(source, target, "accounts") == 5000
+    assert assert_same(source, target, "history") > 0
 
 
 def random_statement(rng, source, serial):
@@ -212,10 +217,10 @@ def random_statement(rng, source, serial):
 
 @pytest.mark.chaos
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
-def test_random_changes_alterations_refreshes_and_kills(rng, request, mysql_source, sqlite, relog):
+@pytest.mark.parametrize("target", ["sqlite", "postgres", "mysql_target"], indirect=True)
+def test_random_changes_alterations_refreshes_and_kills(rng, request, mysql_source, target, relog):
     mysql_source.sql(*(f"CREATE TABLE {name} (id int PRIMARY KEY, a int, b int)" for name in ("one", "two")))
-    mirror(mysql_source, sqlite, relog, chunk_rows=7)
+    mirror(mysql_source, target, relog, chunk_rows=7)
     for number in range(request.config.getoption("rounds")):
         process = relog.start("run") if rng.random() < 0.7 else None
         for step in range(20):
@@ -231,7 +236,7 @@ def test_random_changes_alterations_refreshes_and_kills(rng, request, mysql_sour
         mysql_source.sql(f"REPLACE INTO {table} (id) VALUES (99)")
     relog.once()
     for table in mysql_source.column("SHOW TABLES"):
-        assert assert_same(mysql_source, sqlite, table) > 0
+        assert assert_same(mysql_source, target, table) > 0
 
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["keyed", "keyless"])

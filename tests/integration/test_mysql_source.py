@@ -5,24 +5,31 @@ import json
 import pytest
 
 import mysql_values
-from harness.database import PASSWORD
+from harness.database import PASSWORD, Database
+from harness.mysql import MysqlDatabase
 from support import NOTES, assert_misspelt_exclusion_is_reported, mirror
 
 NO_GTIDS = {"gtid_mode": "OFF", "enforce_gtid_consistency": "OFF"}
 
 
-def table_in(sqlite, name):
-    (found,) = sqlite.column(
+def table_in(target, name):
+    if isinstance(target, MysqlDatabase):
+        return name
+    if isinstance(target, Database):
+        return target.value("SELECT schemaname || '.' || tablename FROM pg_tables WHERE tablename = %s", name)
+    (found,) = target.column(
         "SELECT name FROM sqlite_master WHERE name = ? OR name GLOB 'db*_' || ?", name, name
     )
     return found
 
 
-def assert_same(source, sqlite, table="notes"):
+def assert_same(source, target, table="notes"):
     """For tables of integers and text."""
     names = ", ".join(f"`{name}`" for name in source.column(f"SHOW COLUMNS FROM {table}"))
     rows = sorted(source.rows(f"SELECT {names} FROM {table}"), key=repr)
-    assert sorted(sqlite.rows(f"SELECT {names} FROM {table_in(sqlite, table)}"), key=repr) == rows
+    if isinstance(target, Database):
+        names = names.replace("`", '"')
+    assert sorted(target.rows(f"SELECT {names} FROM {table_in(target, table)}"), key=repr) == rows
     return len(rows)
 
 
@@ -129,7 +136,6 @@ def test_keyless_invisible_and_generated(mysql_source, sqlite, relog):
 
 
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
 def test_compressed_and_very_large(private_mysql, flavor, sqlite, relog):
     compression = "binlog_transaction_compression" if flavor == "mysql" else "log_bin_compress"
     source = private_mysql(**{compression: "ON"}, max_allowed_packet="128M").create_database()
@@ -302,7 +308,6 @@ def test_renamed_table_and_excluded_column(mysql_source, sqlite, relog):
 
 
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
 def test_check_and_least_rights(private_mysql, sqlite, relog):
     server = private_mysql(binlog_row_metadata="MINIMAL")
     source = server.create_database()
@@ -399,7 +404,6 @@ def test_table_is_hidden_granted_and_revoked(mysql_source, sqlite, relog):
 
 
 @pytest.mark.every_flavor
-@pytest.mark.long_on_others
 def test_column_that_may_not_be_read(mysql_source, sqlite, relog):
     mysql_source.sql(NOTES)
     relog.configure(mysql_source.url_as(reader_of(mysql_source, "SELECT (id, views) ON notes")), sqlite.url)
