@@ -5,6 +5,8 @@
 
 #include "deliver/delivery.h"
 
+/* Within a transaction, before any of its alterations: makes `self->forecast` that of this transaction. */
+bool ahead_foresee(Delivery *self, Error *err);
 /* At the transaction's begin. A table whose earlier rows cannot be recast is refreshed instead. Where a
  * mapping keeps changes, a column stays until the transaction drops it; if they cannot be recast even so,
  * nothing is done ahead. */

@@ -1,55 +1,78 @@
 #include "deliver/boundary.h"
 
-/* Sets `blocked` to a route whose table has changed and cannot be altered during this batch, if any. */
-static bool find_blocked(Delivery *self, const Route **blocked, Error *err)
+#include "deliver/ahead.h"
+
+static bool blocks_a_changed_table(Delivery *self, bool *blocks, Error *err)
 {
     const Catalog *catalog = &log_reader_state(self->reader)->catalog;
     FOR_EACH_ROUTE (route, self) {
         const Table *source = catalog_get(catalog, route->note.table_id);
-        bool blocks = false;
-        if (!*blocked && route->table && source && !table_same_definition(source, route->source) &&
-            !self->connector->must_commit_to_alter(self->target, route->table, &blocks, err))
+        if (!*blocks && route->table && source && !table_same_definition(source, route->source) &&
+            !self->connector->must_commit_to_alter(self->target, route->table, blocks, err))
             return false;
-        *blocked = blocks ? route : *blocked;
     }
     return true;
 }
 
-static bool before_altering_midway(Delivery *self, Error *err)
+static bool has_tried_ahead(const Delivery *self)
 {
-    const Route *blocked = NULL;
-    if (!find_blocked(self, &blocked, err))
-        return false;
-    if (!blocked)
+    return self->replay.ahead_from == self->position.sequence + 1;
+}
+
+static bool repeat_ahead(Delivery *self, Error *err)
+{
+    self->replay.ahead_from = self->position.sequence + 1;
+    self->must_repeat = true;
+    return error_set(err, ERROR_TRANSIENT, "a table must be altered before the transaction that writes it");
+}
+
+static bool require_leave_to_split(const Delivery *self, Error *err)
+{
+    if (self->settings->allows_splits)
         return true;
-    if (self->replay.ahead_from != self->position.sequence + 1) {
-        self->replay.ahead_from = self->position.sequence + 1;
-        self->must_repeat = true;
-        return error_set(err, ERROR_TRANSIENT,
-                         "a table must be altered before the transaction that writes it");
-    }
-    if (!self->settings->allows_splits) {
-        error_write(err, ERROR_DATA,
-                    "table %s is altered between this transaction's changes, which the target can then only "
-                    "commit in parts",
-                    table_label(blocked->source).text);
-        return error_remedy(err,
-                            "Set `on_split_transaction: allow` on subscription %s. Nothing is lost then, but "
-                            "readers may see the first part before the rest",
-                            self->settings->name);
-    }
-    self->position = self->last_change;
-    return batch_commit(self, err);
+    error_write(err, ERROR_DATA,
+                "table %s is altered between this transaction's changes, which the target can then only "
+                "commit in parts",
+                self->forecast.obstacle.text);
+    return error_remedy(err,
+                        "Set `on_split_transaction: allow` on subscription %s. Nothing is lost then, but "
+                        "readers may see the first part before the rest",
+                        self->settings->name);
+}
+
+/* No alteration may be made before it is clear how the transaction goes on, since not all can be taken back.
+ */
+static bool choose_way(Delivery *self, Error *err)
+{
+    if (self->ahead.active || self->group || self->passage.course != COURSE_ONWARD)
+        return true;
+    if (!ahead_foresee(self, err))
+        return false;
+    if (self->forecast.way == WAY_IN_PARTS)
+        return require_leave_to_split(self, err);
+    return self->forecast.way == WAY_AS_IT_COMES || has_tried_ahead(self) || repeat_ahead(self, err);
 }
 
 bool boundary_before_altering(Delivery *self, bool between, Error *err)
 {
-    if (!self->connector->must_commit_to_alter || !self->batch.open || self->ahead.is_altered)
+    if (!self->connector->must_commit_to_alter || self->ahead.is_altered)
         return true;
-    if (!between && self->last_change.sequence > self->position.sequence)
-        return before_altering_midway(self, err);
+    if (!between && !choose_way(self, err))
+        return false;
+    if (!self->batch.open)
+        return true;
     /* A table that is new or was retired may be altered too, and has no TargetTable to ask about. */
-    bool must = false;
-    return self->connector->must_commit_to_alter(self->target, NULL, &must, err) &&
-           (!must || batch_commit(self, err));
+    bool must = false, part_taken = !between && self->last_change.sequence > self->position.sequence;
+    if (!(part_taken ? blocks_a_changed_table(self, &must, err)
+                     : self->connector->must_commit_to_alter(self->target, NULL, &must, err)))
+        return false;
+    if (!must)
+        return true;
+    if (part_taken && !has_tried_ahead(self))
+        return repeat_ahead(self, err);
+    if (part_taken && !require_leave_to_split(self, err))
+        return false;
+    if (part_taken)
+        self->position = self->last_change;
+    return batch_commit(self, err);
 }

@@ -63,9 +63,19 @@ typedef struct {
     Catalog last;     /* the tables as the transaction in hand leaves them */
     Catalog tables;   /* the same, with those columns of `lost` that they still have */
     Catalog reloaded; /* those that get a refresh instead of its changes */
+    Catalog doubted;  /* new ones that get its changes and a refresh, as they were before its cause */
     ARRAY(LostColumn) lost;
     ARRAY(Cell) cells;
 } Ahead;
+
+typedef enum { WAY_AS_IT_COMES, WAY_AHEAD, WAY_IN_PARTS } Way;
+
+/* How a transaction's alterations can be made. */
+typedef struct {
+    uint64_t from; /* its first sequence */
+    Way way;
+    TableLabel obstacle; /* for WAY_IN_PARTS */
+} Forecast;
 
 typedef struct {
     bool open; /* something has been written */
@@ -180,6 +190,7 @@ typedef struct {
     Map by_target_name;      /* one of the routes that fill each table */
     Misfits misfits;
     Ahead ahead;
+    Forecast forecast;
     Passage passage;
     Sharing sharing;
     Group *group;
@@ -301,6 +312,8 @@ bool misfits_poll(Delivery *self, Error *err);
 Route *route_add(Delivery *self, RouteNote note); /* takes over the note's shape */
 /* Prepares it for the table's present definition, and asks for a refresh if its rows are then in doubt. */
 bool route_update(Delivery *self, Route *route, const Table *source, Error *err);
+/* Asks for a refresh, or only warns if the table is two-way. */
+bool route_doubt_rows(Delivery *self, Route *route, Error *err);
 bool route_create(Delivery *self, const Table *source, const Mapping *mapping, Error *err);
 /* Gives its table back to the target. */
 bool route_release(Delivery *self, Route *route, Error *err);

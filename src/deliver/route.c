@@ -212,6 +212,14 @@ static void warn_of_doubt(Delivery *self, const Route *route)
     delivery_warn(self, "refresh", &why);
 }
 
+bool route_doubt_rows(Delivery *self, Route *route, Error *err)
+{
+    if (!route->note.two_way || !route->note.follows)
+        return load_request(self, route, err);
+    warn_of_doubt(self, route);
+    return true;
+}
+
 bool route_update(Delivery *self, Route *route, const Table *source, Error *err)
 {
     RouteNote *note = &route->note;

@@ -9,8 +9,6 @@ from harness.compare import assert_equal
 from harness.waiting import wait_until
 from support import JSON_LOG, NOTES, ORDERS, add_notes, add_orders, events, mapped, mirror
 
-pytestmark = pytest.mark.long_on_others
-
 TOUCH = "UPDATE notes SET id = id WHERE id = (SELECT min(id) FROM notes)"
 
 WITHOUT_REFRESH = [
@@ -181,14 +179,34 @@ def test_a_deleted_row_outlasts_a_migration_that_calls_for_a_refresh(source, mys
     assert rows == [(1, "note 1", None, 0), (2, "note 2", 1, 1), (3, None, 2, 1)]
 
 
-def test_a_new_table_is_refreshed_for_a_volatile_default_without_a_load(source, mysql_target, relog):
+@pytest.mark.parametrize(
+    "alteration", ["ADD code serial", "ADD tag int", "RENAME views TO hits", "DROP body"]
+)
+def test_a_new_table_without_a_load_commits_whole(alteration, source, mysql_target, relog):
     source.sql(ORDERS, "CREATE PUBLICATION everything FOR ALL TABLES")
     relog.configure(source.url, mysql_target.url, publication="everything")
-    relog.amend("subscriptions", "replica", initial_load=False, on_split_transaction="allow")
+    relog.amend("subscriptions", "replica", initial_load=False)
     relog.once()
-    source.sql(f"{NOTES}; {add_notes(1, 1)}; ALTER TABLE notes ADD code serial; {add_notes(2, 2)}")
+    source.sql(add_orders(2, 2))
+    migration = f"{NOTES}; {add_notes(1, 1)}; ALTER TABLE notes {alteration}; INSERT INTO notes VALUES (2)"
+    assert fail_at_the_end(source, mysql_target, relog, migration) == [0, 1]
+
     relog.once()
-    assert assert_equal(source, mysql_target) == 2
+    assert assert_equal(source, mysql_target) == 5
+
+
+@pytest.mark.every_flavor
+def test_a_child_table_is_altered_after_its_parent_was_written(source, mysql_target, relog):
+    source.sql(NOTES, ORDERS)
+    mirror(source, mysql_target, relog)
+    mysql_target.sql("ALTER TABLE notes ADD FOREIGN KEY (views) REFERENCES orders (id)")
+    source.sql(
+        add_orders(1, 1),
+        "ALTER TABLE notes ADD tag int",
+        f"{add_orders(2, 2)}; INSERT INTO notes VALUES (1, 2, '', 1)",
+    )
+    relog.once()
+    assert assert_equal(source, mysql_target) == 3
 
 
 def random_migration(rng, columns, numbers):
@@ -209,18 +227,32 @@ def random_migration(rng, columns, numbers):
         yield f"DELETE FROM notes WHERE id = {rng.randrange(number + 1)}"
 
 
+def run_allowing_a_split_once_stopped(relog, target):
+    """Capture has to guess at columns that came and went, and may take two of them for rivals."""
+    before = target.rows("SELECT * FROM notes ORDER BY id"), target.rows("SHOW CREATE TABLE notes")
+    process = relog.start("run", "--once")
+    wait_until(lambda: process.status is not None, "relog to end")
+    if process.status == 0:
+        return
+    assert "on_split_transaction" in process.stderr
+    assert (target.rows("SELECT * FROM notes ORDER BY id"), target.rows("SHOW CREATE TABLE notes")) == before
+    relog.amend("subscriptions", "replica", on_split_transaction="allow")
+    relog.once()
+    relog.amend("subscriptions", "replica", on_split_transaction="stop")
+
+
 def test_random_migrations_leave_what_they_leave_in_postgres(rng, source, postgres, mysql_target, relog):
     source.sql("CREATE TABLE notes (id int PRIMARY KEY)")
     keys = {"from": "source", "mode": "soft_delete"}
     relog.configure(source.url, mysql_target.url)
     relog.amend("targets", "peer", url=postgres.url)
-    relog.amend("subscriptions", "replica", on_split_transaction="allow", **keys)
+    relog.amend("subscriptions", "replica", **keys)
     relog.amend("subscriptions", "peer", to="peer", **keys)
     relog.once()
     columns, numbers = [], itertools.count(1)
     for _ in range(4):
         source.sql("; ".join(random_migration(rng, columns, numbers)))
-        relog.once()
+        run_allowing_a_split_once_stopped(relog, mysql_target)
         names = postgres.rows(
             "SELECT column_name FROM information_schema.columns"
             " WHERE (table_schema, table_name) = ('public', 'notes') AND column_name LIKE 'c%%'"
@@ -263,6 +295,19 @@ def test_a_migration_that_cannot_commit_whole_stops_until_allowed(alteration, so
     assert mysql_target.rows("SELECT id, body_dropped_1 FROM notes ORDER BY id") == [(1, "note 1"), (2, None)]
     assert mysql_target.value("SELECT body FROM notes WHERE id = 2") == 7
     assert mysql_target.count("orders") == 2
+
+
+def test_the_stop_comes_before_any_alteration_of_other_tables(source, mysql_target, relog):
+    source.sql(NOTES, "CREATE TABLE codes (id text PRIMARY KEY); INSERT INTO codes VALUES ('a'), ('bb')")
+    mapped(source, mysql_target, relog, {"table": "public.notes", "mode": "soft_delete"})
+    source.sql(
+        "INSERT INTO codes VALUES ('ccc')",
+        f"""ALTER TABLE codes ALTER id TYPE int USING length(id); INSERT INTO codes VALUES (4);
+            ALTER TABLE codes ADD name text; INSERT INTO codes VALUES (5); {add_notes(1, 1)};
+            ALTER TABLE notes DROP body, ADD body int; INSERT INTO notes VALUES (2, 0, 7)""",
+    )
+    assert "table public.notes is altered between" in relog.once(expect=1).stderr
+    assert mysql_target.rows("SELECT * FROM codes ORDER BY id") == [("a",), ("bb",), ("ccc",)]
 
 
 def test_an_allowed_split_repeats_nothing_after_a_stop_inside_it(source, mysql_target, relog):

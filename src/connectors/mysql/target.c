@@ -97,8 +97,9 @@ static bool must_commit_to_alter(Target *base, TargetTable *table, bool *must, E
     MyTarget *target = my_target(base);
     if (!applier_drain(base, err))
         return false;
-    *must = target->written.entries.count &&
-            (!table || target->wrote_linked || map_get(&target->written, slice_of(table->name)));
+    /* MariaDB also locks the parents of a table that it alters. */
+    *must = target->written.entries.count && (!table || target->wrote_linked || table->bound->is_linked ||
+                                              map_get(&target->written, slice_of(table->name)));
     return true;
 }
 
