@@ -117,14 +117,14 @@ bool net_rows_add(NetRows *net, const Change *change, Error *err)
     }
     const Cell *old = change->op == OP_INSERT ? NULL : change_old_row(change);
     Found changed = {0};
-    if (old && !find_by_key(net, FIND_PRESENT, old, &changed, err))
+    if (change->op != OP_INSERT && !find_by_key(net, FIND_PRESENT, old, &changed, err))
         return false;
     sqlite3_stmt *statement = spill_db_query(net->db, changed.id ? CHANGE : ADD);
     if (changed.id)
         sqlite3_bind_int64(statement, 1, changed.id);
     else
         bind_key(net, statement, 1, old);
-    const Cell *row = change->op == OP_DELETE ? NULL : row_after(net, change, changed.cells);
+    const Cell *row = change->after ? row_after(net, change, changed.cells) : NULL;
     bind_key(net, statement, 2, row);
     net->encoded.size = 0;
     for (size_t i = 0; row && i < net->table->columns.count; i++)
