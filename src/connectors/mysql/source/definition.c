@@ -4,12 +4,19 @@
 
 #include <strings.h>
 
+/* The names that `exclude_columns` matched. `column` is "" if it did not. */
+typedef struct {
+    const char *schema, *table, *column;
+} Exclusion;
+
+#define NO_EXCLUSION ((Exclusion){"", "", ""})
+
 /* One of the server's columns, also if it is excluded. */
 typedef struct {
     uint32_t id; /* 0 for one that was added, with NULLs, since the table was defined */
     const char *name;
-    const char *next_name;   /* while a statement's renames are being gathered; or "" */
-    const char *excluded_as; /* the name that `exclude_columns` matched, or "" */
+    const char *next_name; /* while a statement's renames are being gathered; or "" */
+    Exclusion excluded_as;
 } ColumnNote;
 
 /* A table's `source_state`. The stored form only ever grows at the end. */
@@ -30,11 +37,18 @@ static Notes notes_of(const Table *table)
     notes.settings = decode_word(&in);
     notes.highest_id = (uint32_t)decode_number(&in);
     for (size_t count = decode_count(&in); count > 0; count--) {
-        ColumnNote column = {.id = (uint32_t)decode_number(&in)};
+        ColumnNote column = {.id = (uint32_t)decode_number(&in), .excluded_as = {table->schema, table->name}};
         column.name = arena_text(&notes.arena, decode_bytes(&in));
         column.next_name = arena_text(&notes.arena, decode_bytes(&in));
-        column.excluded_as = arena_text(&notes.arena, decode_bytes(&in));
+        column.excluded_as.column = arena_text(&notes.arena, decode_bytes(&in));
         ARRAY_PUSH(notes.columns, column);
+    }
+    for (size_t i = 0; i < notes.columns.count && decoder_left(&in); i++) {
+        Exclusion *exclusion = &notes.columns.items[i].excluded_as;
+        if (!*exclusion->column)
+            continue;
+        exclusion->schema = arena_text(&notes.arena, decode_bytes(&in));
+        exclusion->table = arena_text(&notes.arena, decode_bytes(&in));
     }
     return notes;
 }
@@ -58,7 +72,14 @@ static void notes_store(const Notes *notes, Table *table)
         encode_number(&out, column->id);
         encode_text(&out, column->name);
         encode_text(&out, column->next_name);
-        encode_text(&out, column->excluded_as);
+        encode_text(&out, column->excluded_as.column);
+    }
+    for (size_t i = 0; i < notes->columns.count; i++) {
+        const Exclusion *exclusion = &notes->columns.items[i].excluded_as;
+        if (!*exclusion->column)
+            continue;
+        encode_text(&out, exclusion->schema);
+        encode_text(&out, exclusion->table);
     }
     table->source_state = arena_slice(&table->arena, buffer_slice(&out));
     buffer_free(&out);
@@ -72,6 +93,12 @@ static ColumnNote *find_note(const Notes *notes, const char *name)
     return NULL;
 }
 
+static bool still_matches(Patterns patterns, Exclusion exclusion)
+{
+    return *exclusion.column &&
+           patterns_match_column(patterns, exclusion.schema, exclusion.table, exclusion.column);
+}
+
 bool my_has_column(const Table *table, const Pattern *pattern)
 {
     Notes notes = notes_of(table);
@@ -79,8 +106,7 @@ bool my_has_column(const Table *table, const Pattern *pattern)
     for (size_t i = 0; i < notes.columns.count; i++) {
         const ColumnNote *column = &notes.columns.items[i];
         found |= patterns_match_column((Patterns){pattern, 1}, table->schema, table->name, column->name) ||
-                 (*column->excluded_as && patterns_match_column((Patterns){pattern, 1}, table->schema,
-                                                                table->name, column->excluded_as));
+                 still_matches((Patterns){pattern, 1}, column->excluded_as);
     }
     notes_free(&notes);
     return found;
@@ -130,7 +156,7 @@ Table *my_note_effect(const Table *table, const Effect *effect)
     else if (effect->kind == EFFECT_RENAME_COLUMN && column)
         column->next_name = effect->other.name;
     else if (effect->kind == EFFECT_ADD_NULLS)
-        ARRAY_PUSH(notes.columns, (ColumnNote){0, "", effect->column, ""});
+        ARRAY_PUSH(notes.columns, (ColumnNote){0, "", effect->column, NO_EXCLUSION});
     else if (effect->kind == EFFECT_END_OF_COLUMNS)
         end_statement(&notes);
     Table *next = table_copy(table);
@@ -147,16 +173,16 @@ static bool is_in_key(const MyLayout *layout, size_t column)
     return false;
 }
 
-/* A column stays excluded after a rename. */
-static const char *exclusion_of(const MyOptions *options, const MyLayout *layout, size_t index,
-                                const ColumnNote *known)
+/* A column stays excluded, whatever it or its table is renamed to. */
+static Exclusion exclusion_of(const MyOptions *options, const MyLayout *layout, size_t index,
+                              const ColumnNote *known)
 {
-    const char *names[] = {layout->columns[index].name, known ? known->excluded_as : ""};
+    Exclusion names[] = {known ? known->excluded_as : NO_EXCLUSION,
+                         {layout->schema, layout->name, layout->columns[index].name}};
     for (size_t i = 0; i < COUNT_OF(names) && !is_in_key(layout, index); i++)
-        if (*names[i] &&
-            patterns_match_column(options->settings->exclude_columns, layout->schema, layout->name, names[i]))
+        if (still_matches(options->settings->exclude_columns, names[i]))
             return names[i];
-    return "";
+    return NO_EXCLUSION;
 }
 
 /* Returns whether the target's rows may lack the column's right values. */
@@ -207,7 +233,7 @@ Table *my_next_definition(const MyOptions *options, const char *database, const 
         ColumnNote note = {known && known->id ? known->id : ++notes.highest_id, stored->name, "",
                            exclusion_of(options, layout, i, known)};
         ARRAY_PUSH(notes.columns, note);
-        if (!*note.excluded_as)
+        if (!*note.excluded_as.column)
             in_doubt |= add_column(table, previous, stored, note.id, known && !known->id);
     }
     set_key(table, layout);
