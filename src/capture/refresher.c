@@ -68,11 +68,6 @@ void refresher_free(Refresher *refresher)
     free(refresher);
 }
 
-static bool is_active(const RefreshState *refresh)
-{
-    return refresh && (refresh->latest.step == REFRESH_BEGIN || refresh->latest.step == REFRESH_CHUNK);
-}
-
 static const RefreshState *state_of(const Refresher *self, uint64_t id)
 {
     return log_state_refresh(log_writer_state(self->log), id);
@@ -172,7 +167,7 @@ static bool poll_requests(Refresher *self, Error *err)
         uint64_t id = refresh->latest.id;
         if (find_request(self, id))
             continue;
-        ok = !is_active(refresh) || finish(self, id, "it is no longer wanted", err);
+        ok = !refresh_is_active(refresh) || finish(self, id, "it is no longer wanted", err);
         log_forget_refresh(self->log, id);
     }
     return ok;
@@ -264,7 +259,7 @@ static const RefreshRequest *choose_request(Refresher *self)
         if (served && text_equal(served, request->addressee))
             continue;
         const RefreshState *refresh = state_of(self, request->id);
-        if (request->held || (refresh && !is_active(refresh)))
+        if (request->held || (refresh && !refresh_is_active(refresh)))
             continue;
         served = request->addressee;
         if ((refresh || may_begin(self, request->id)) && addressee_keeps_up(self->log, served) &&
@@ -370,7 +365,7 @@ bool refresher_step(Refresher *refresher, Error *err)
     if (self->job_id) {
         if (!job_can_settle(self))
             return true;
-        bool ok = !is_active(state_of(self, self->job_id)) || settle_job(self, err);
+        bool ok = !refresh_is_active(state_of(self, self->job_id)) || settle_job(self, err);
         load_job_clear(&self->job);
         self->job_id = 0;
         self->rest_at = clock_steady() + (10 * SECOND);
@@ -393,7 +388,8 @@ uint64_t refresher_needs(const Refresher *refresher)
     const LogState *state = log_writer_state(refresher->log);
     uint64_t sequence = UINT64_MAX;
     for (size_t i = 0; i < state->refreshes.count; i++)
-        if (is_active(&state->refreshes.items[i]) && state->refreshes.items[i].latest_sequence < sequence)
+        if (refresh_is_active(&state->refreshes.items[i]) &&
+            state->refreshes.items[i].latest_sequence < sequence)
             sequence = state->refreshes.items[i].latest_sequence;
     return sequence;
 }

@@ -34,6 +34,12 @@ typedef struct {
     uint64_t begin_sequence, latest_sequence;
 } RefreshState;
 
+/* Accepts NULL. */
+static inline bool refresh_is_active(const RefreshState *refresh)
+{
+    return refresh && (refresh->latest.step == REFRESH_BEGIN || refresh->latest.step == REFRESH_CHUNK);
+}
+
 /* The database that a log comes from, recorded at first use. */
 typedef struct {
     const char *name; /* "" until recorded */

@@ -104,6 +104,39 @@ def test_unfinished_commits_without_gtids(private_mysql, sqlite, relog):
     assert assert_same(source, sqlite, "payments") == 1
 
 
+@pytest.mark.parametrize("flavor", ["mysql"])
+def test_alterations_that_the_catalog_shows_after_the_binlog(private_mysql, sqlite, relog):
+    source = private_mysql(binlog_group_commit_sync_delay="0", sync_binlog="0").create_database()
+    source.sql(
+        "CREATE TABLE people (id int PRIMARY KEY, age int, secret int); INSERT INTO people VALUES (1, 2, 3)"
+    )
+    mirror(source, sqlite, relog, exclude_columns=["people.secret"])
+    process = relog.start("run")
+    relog.wait()
+    source.sql("SET GLOBAL binlog_group_commit_sync_delay = 300000")
+    source.sql(
+        "ALTER TABLE people RENAME COLUMN age TO years, RENAME COLUMN secret TO hidden",
+        "RENAME TABLE people TO persons",
+    )
+    relog.wait()
+    assert "read 1 rows" not in process.stderr
+    source.sql("INSERT INTO persons VALUES (4, 5, 6)")
+    relog.wait()
+    assert sqlite.rows(f"SELECT * FROM {table_in(sqlite, 'persons')} ORDER BY id") == [(1, 2), (4, 5)]
+
+
+@pytest.mark.every_flavor
+def test_refresh_after_an_alteration_that_the_binlog_lacks(mysql_source, sqlite, relog):
+    mysql_source.sql("CREATE TABLE notes (id int PRIMARY KEY, views int); INSERT INTO notes VALUES (1, 2)")
+    mirror(mysql_source, sqlite, relog)
+    mysql_source.sql(
+        "SET sql_log_bin = 0", "ALTER TABLE notes RENAME COLUMN views TO hits", "SET sql_log_bin = 1"
+    )
+    relog.run("refresh", "replica")
+    relog.once()
+    assert assert_same(mysql_source, sqlite) == 1
+
+
 PAY = "XA START 'pay'; INSERT INTO payments VALUES (1); XA END 'pay'; XA PREPARE 'pay'"
 
 

@@ -110,7 +110,8 @@ static bool check_tables(Checker *self, const LogState *log, Catalog *tables, Er
     if (log)
         catalog_copy(tables, &log->catalog);
     Collations *collations = collations_read(&self->session, err);
-    bool ok = collations && my_survey(&self->session, collations, &self->options, tables, &survey, err);
+    bool ok = collations &&
+              my_survey(&self->session, collations, &self->options, log ? log : &(LogState){0}, &survey, err);
     for (size_t i = 0; i < survey.findings.count; i++)
         ARRAY_PUSH(*self->findings, survey.findings.items[i]);
     for (size_t i = 0; i < survey.changes.count; i++) {

@@ -88,7 +88,8 @@ static bool set_up(Source *self, Error *err)
 {
     MySurvey *survey = &self->watch.survey;
     return (self->options.settings->refresh_only || find_start(self, err)) &&
-           my_survey(&self->catalog, self->collations, &self->options, my_logged_tables(self), survey, err) &&
+           my_survey(&self->catalog, self->collations, &self->options, log_writer_state(self->log), survey,
+                     err) &&
            first_problem(&survey->findings, err) && record_site(self, err) && my_watch_conclude(self, err) &&
            log_seal(self->log, err);
 }

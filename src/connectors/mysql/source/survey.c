@@ -7,7 +7,7 @@ typedef struct {
     MySession *session;
     Collations *collations;
     const MyOptions *options;
-    const Catalog *known;
+    const LogState *log;
     MySurvey *survey;
     Map unvisited;
 } Surveyor;
@@ -42,6 +42,18 @@ bool my_is_denied(MySession *session, const char *schema, const char *name, bool
                 name);
     error_write_remedy(err, "Grant SELECT on the table, or name it in `exclude_tables`");
     return true;
+}
+
+/* MySQL sends a statement to the binlog's readers before its catalog shows it, and reading the catalog takes
+ * no lock. This does wait for the statement's lock, but not behind one that is only asked for. */
+static bool await_definition(Surveyor *self, const char *schema, const char *name, Error *err)
+{
+    if (self->session->is_mariadb)
+        return true;
+    Buffer sql = {0};
+    buffer_add_text(&sql, "SHOW CREATE TABLE ");
+    my_add_qualified(&sql, schema, name);
+    return my_run_built(self->session, &sql, err) || err->kind == ERROR_PERMANENT;
 }
 
 static void add_change(Surveyor *self, const Table *previous, Table *next)
@@ -96,8 +108,11 @@ static bool describe(Surveyor *self, const char *schema, const char *name, const
             add_drop(self, previous);
     } else if (ok && layout.column_count) {
         warn_of_excluded_key(self, &layout);
-        add_change(self, previous,
-                   my_next_definition(self->options, self->session->database, previous, &layout));
+        Table *next = my_next_definition(self->options, self->session->database, previous, &layout);
+        if (previous && table_equal(previous, next))
+            table_release(next);
+        else
+            add_change(self, previous, next);
     }
     layout_free(&layout);
     return ok;
@@ -116,6 +131,16 @@ static void warn_of_engine(Surveyor *self, MYSQL_ROW row)
     findings_warning(&self->survey->findings, &why);
 }
 
+/* Its rows cannot be read while its definition is wrong, as after an alteration that the binlog lacks. */
+static bool is_being_read(const LogState *log, const Table *table)
+{
+    for (size_t i = 0; i < log->refreshes.count; i++)
+        if (log->refreshes.items[i].latest.table_id == table->id &&
+            refresh_is_active(&log->refreshes.items[i]))
+            return true;
+    return false;
+}
+
 static bool visit(Surveyor *self, MYSQL_ROW row, Error *err)
 {
     MySurvey *survey = self->survey;
@@ -129,8 +154,10 @@ static bool visit(Surveyor *self, MYSQL_ROW row, Error *err)
     warn_of_engine(self, row);
     const Table *previous = map_get(&self->unvisited, key);
     map_put(&self->unvisited, key, NULL);
-    bool is_current =
-        previous && !my_table_is_outdated(self->options, previous) && !self->options->settings->refresh_only;
+    if (!previous) /* it may be one that has just been dropped or renamed */
+        return await_definition(self, schema, name, err) && describe(self, schema, name, NULL, err);
+    bool is_current = !my_table_is_outdated(self->options, previous) && !is_being_read(self->log, previous) &&
+                      !self->options->settings->refresh_only;
     return is_current || describe(self, schema, name, previous, err);
 }
 
@@ -148,7 +175,7 @@ static void report_unmatched(Surveyor *self, MYSQL_RES *rows)
         error_write_remedy(&why, "Correct or remove the name, or grant SELECT on the table");
         if (!matched)
             ARRAY_PUSH(self->survey->findings,
-                       (Finding){!self->known->tables.count && !pattern_has_wildcard(pattern), why});
+                       (Finding){!self->log->catalog.tables.count && !pattern_has_wildcard(pattern), why});
     }
 }
 
@@ -173,18 +200,22 @@ static MYSQL_RES *list_tables(Surveyor *self, Error *err)
     return my_query_built(self->session, &sql, err);
 }
 
-bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const Catalog *known,
+bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const LogState *log,
                MySurvey *survey, Error *err)
 {
     Surveyor self = {
-        .session = session, .collations = collations, .options = options, .known = known, .survey = survey};
-    for (size_t i = 0; i < known->tables.count; i++) {
-        const Table *table = known->tables.items[i];
-        if (table && !table->dropped)
-            map_put(&self.unvisited, my_table_key(&survey->arena, table->schema, table->name), (void *)table);
+        .session = session, .collations = collations, .options = options, .log = log, .survey = survey};
+    bool ok = true;
+    for (size_t i = 0; ok && i < log->catalog.tables.count; i++) {
+        const Table *table = log->catalog.tables.items[i];
+        if (!table || table->dropped)
+            continue;
+        map_put(&self.unvisited, my_table_key(&survey->arena, table->schema, table->name), (void *)table);
+        ok =
+            !my_table_is_outdated(options, table) || await_definition(&self, table->schema, table->name, err);
     }
-    MYSQL_RES *rows = list_tables(&self, err);
-    bool ok = rows != NULL;
+    MYSQL_RES *rows = ok ? list_tables(&self, err) : NULL;
+    ok = rows != NULL;
     for (MYSQL_ROW row; ok && (row = mysql_fetch_row(rows));)
         ok = visit(&self, row, err);
     if (ok)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "connectors/mysql/source/definition.h"
+#include "log/state.h"
 
 typedef struct {
     const Table *previous; /* retained; NULL for a new table */
@@ -17,8 +18,9 @@ typedef struct {
     Arena arena;
 } MySurvey;
 
-/* It describes only the tables that are new or outdated, or all if the source's log is not read. */
-bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const Catalog *known,
+/* It describes only the tables that are new, outdated or being refreshed, or all if the source's log is not
+ * read. */
+bool my_survey(MySession *session, Collations *collations, const MyOptions *options, const LogState *log,
                MySurvey *survey, Error *err);
 void my_survey_free(MySurvey *survey);
 

@@ -39,8 +39,8 @@ static bool read_catalog(Source *self, Error *err)
     watch->step = WATCH_AFTER;
     watch->alterations = self->alterations;
     my_survey_free(&watch->survey);
-    return my_survey(&self->catalog, self->collations, &self->options, my_logged_tables(self), &watch->survey,
-                     err) &&
+    return my_survey(&self->catalog, self->collations, &self->options, log_writer_state(self->log),
+                     &watch->survey, err) &&
            (!watch->survey.changes.count || take_bound(self, err));
 }
 
