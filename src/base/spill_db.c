@@ -36,7 +36,7 @@ SpillDb *spill_db_open(const char *directory, const char *schema, const char *co
         ok = sqlite3_prepare_v2(self->database, *queries, -1, &statement, NULL) == SQLITE_OK;
         ARRAY_PUSH(self->statements, statement);
     }
-    ok = (ok || failed(self, err)) && file_remove(path, err);
+    ok = file_remove(path, err) && (ok || failed(self, err));
     free(path);
     if (ok)
         return self;
@@ -60,6 +60,12 @@ sqlite3_stmt *spill_db_query(SpillDb *db, size_t index)
 {
     sqlite3_reset(db->statements.items[index]);
     return db->statements.items[index];
+}
+
+bool spill_db_bind(SpillDb *db, sqlite3_stmt *statement, int place, Slice bytes, Error *err)
+{
+    return sqlite3_bind_blob64(statement, place, bytes.data, bytes.size, SQLITE_STATIC) == SQLITE_OK ||
+           error_set(err, ERROR_PERMANENT, "cannot keep a row of %zu bytes in %s", bytes.size, db->directory);
 }
 
 bool spill_db_step(SpillDb *db, sqlite3_stmt *statement, bool *has_row, Error *err)

@@ -104,9 +104,8 @@ static bool put(RowStore *self, const Table *table, const Cell *row, Error *err)
     self->cells.size = 0;
     for (size_t i = 0; table->key.count && i < table->columns.count; i++)
         encode_cell(&self->cells, row[i]);
-    sqlite3_bind_blob64(statement, 3, self->cells.size ? self->cells.data : NULL, self->cells.size,
-                        SQLITE_STATIC);
-    return execute(self, statement, err);
+    Slice cells = {self->cells.size ? self->cells.data : NULL, self->cells.size};
+    return spill_db_bind(self->db, statement, 3, cells, err) && execute(self, statement, err);
 }
 
 static bool remove_row(RowStore *self, const Table *table, const Cell *row, Error *err)

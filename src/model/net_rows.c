@@ -129,9 +129,8 @@ bool net_rows_add(NetRows *net, const Change *change, Error *err)
     net->encoded.size = 0;
     for (size_t i = 0; row && i < net->table->columns.count; i++)
         encode_cell(&net->encoded, row[i]);
-    sqlite3_bind_blob64(statement, 3, row ? buffer_string(&net->encoded) : NULL, net->encoded.size,
-                        SQLITE_STATIC);
-    return spill_db_step(net->db, statement, NULL, err);
+    Slice cells = {row ? buffer_string(&net->encoded) : NULL, net->encoded.size};
+    return spill_db_bind(net->db, statement, 3, cells, err) && spill_db_step(net->db, statement, NULL, err);
 }
 
 bool net_rows_update(NetRows *net, const Cell **row, Error *err)
