@@ -59,6 +59,17 @@ static bool rows_stay_known(const Table *old, const Table *table)
     return old->generation == table->generation;
 }
 
+/* False while the table waits for its first load. */
+static bool takes_changes(const Delivery *self, uint32_t table_id)
+{
+    const Route *route = first_route(self, table_id);
+    if (!route)
+        return !self->settings->initial_load;
+    while (route && !route->note.follows)
+        route = route->next;
+    return route != NULL;
+}
+
 static bool is_two_way(const Delivery *self, uint32_t table_id)
 {
     const Route *route = first_route(self, table_id);
@@ -112,8 +123,7 @@ static void preview_definition(Delivery *self, Preview *preview, Definition next
     bool was_delivered = subscription_selects(self->settings, old);
     bool was_written = was_delivered && catalog_get(&preview->written, table->id);
     preview->needed |= preview->written.tables.count > 0;
-    bool awaits_load = !first_route(self, table->id) && self->settings->initial_load;
-    if (was_written && !awaits_load && self->forecast.way == WAY_AS_IT_COMES)
+    if (was_written && self->forecast.way == WAY_AS_IT_COMES)
         self->forecast.way = WAY_AHEAD;
     if (!subscription_selects(self->settings, table)) {
         if (was_delivered)
@@ -151,8 +161,9 @@ static bool preview_entry(Delivery *self, Preview *preview, const LogEntry *entr
     for (size_t i = 0; i < preview->waiting.count; i++)
         preview_definition(self, preview, preview->waiting.items[i]);
     forget_waiting(preview);
-    if (entry->kind == ENTRY_CHANGE && !catalog_get(&preview->written, entry->change.table->id))
-        catalog_put(&preview->written, entry->change.table);
+    const Table *table = entry->kind == ENTRY_CHANGE ? entry->change.table : NULL;
+    if (table && !catalog_get(&preview->written, table->id) && takes_changes(self, table->id))
+        catalog_put(&preview->written, table);
     return true;
 }
 

@@ -43,6 +43,11 @@ static bool plan_replay(const Delivery *failed, Replay *replay)
     uint64_t bookmark = failed->bookmark.sequence, passed = failed->position.sequence;
     if (failed->batch.trusted_inserts) /* a new Delivery is not calm, and so looks first */
         return true;
+    /* Without a batch there is nothing to be careful about, but transactions may have been passed over. */
+    if (!failed->batch.open && passed > bookmark && passed != replay->commit_at) {
+        replay->commit_at = passed;
+        return true;
+    }
     if (!failed->batch.careful) {
         uint64_t until = MAX(failed->in_hand.sequence, passed + 1);
         bool further = until > replay->careful_until;

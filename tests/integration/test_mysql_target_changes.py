@@ -310,6 +310,21 @@ def test_the_stop_comes_before_any_alteration_of_other_tables(source, mysql_targ
     assert mysql_target.rows("SELECT * FROM codes ORDER BY id") == [("a",), ("bb",), ("ccc",)]
 
 
+def test_skip_passes_the_stop_after_transactions_for_others(source, mysql_target, relog):
+    source.sql(NOTES, ORDERS)
+    mapped(source, mysql_target, relog, mode="soft_delete", tables=["notes"])
+    source.sql(*(add_orders(number, number) for number in range(1, 6)))
+    source.sql(
+        """ALTER TABLE notes ADD tag int; INSERT INTO notes VALUES (1);
+            ALTER TABLE notes ALTER body TYPE int USING 0; INSERT INTO notes VALUES (2)"""
+    )
+    relog.once("--only", "source")
+    assert "on_split_transaction" in relog.once(expect=1).stderr
+    relog.run("skip", "replica")
+    relog.once()
+    assert mysql_target.column("SELECT id FROM notes ORDER BY id") == [1, 2]
+
+
 def test_an_allowed_split_repeats_nothing_after_a_stop_inside_it(source, mysql_target, relog):
     source.sql(NOTES, ORDERS)
     mapping = {"table": "public.notes", "mode": "soft_delete"}
