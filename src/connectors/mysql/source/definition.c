@@ -31,13 +31,16 @@ typedef struct {
 static Notes notes_of(const Table *table)
 {
     Notes notes = {0};
-    Decoder in = decoder_of(table ? table->source_state : (Slice){0});
+    if (!table)
+        return notes;
+    Decoder in = decoder_of(table->source_state);
     notes.altered = decode_number(&in) != 0;
     notes.rewritten = decode_number(&in) != 0;
     notes.settings = decode_word(&in);
     notes.highest_id = (uint32_t)decode_number(&in);
     for (size_t count = decode_count(&in); count > 0; count--) {
-        ColumnNote column = {.id = (uint32_t)decode_number(&in), .excluded_as = {table->schema, table->name}};
+        ColumnNote column = {.id = (uint32_t)decode_number(&in),
+                             .excluded_as = {table->schema, table->name, ""}};
         column.name = arena_text(&notes.arena, decode_bytes(&in));
         column.next_name = arena_text(&notes.arena, decode_bytes(&in));
         column.excluded_as.column = arena_text(&notes.arena, decode_bytes(&in));
