@@ -269,9 +269,11 @@ def test_the_example_survives_kills_exactly_once(source, relog, rng, pytestconfi
         return (stored("SELECT token FROM bookmark") or [("",)])[0][0]
 
     def write():
-        new, some = (
-            10_000 + expected["insert"],
-            f"id % 20 = {rng.choice((0, 0, 1, 2))} AND id > {rng.randrange(2000)}",
+        new = 10_000 + expected["insert"]
+        # Of the new rows only the latest, or the changes would grow with the square of the rounds.
+        some = (
+            f"id % 20 = {rng.choice((0, 0, 1, 2))}"
+            f" AND (id BETWEEN {rng.randrange(2000)} AND 2000 OR id > {new - 100})"
         )
         source.sql("BEGIN")
         for op, statement in (
