@@ -5,7 +5,7 @@ from html import escape
 
 from bench.goals import Goal, Summary
 
-_ROW = "{:<14}{:<20}{:>5}{:>11}{:>24}{:>8}{:>9}"
+_ROW = "{:<14}{:<20}{:>5}{:>11}{:>26}{:>8}{:>9}"
 HEADING = _ROW.format("case", "", "runs", "rows/s", "slowest to fastest", "CPU s", "peak MB")
 
 _LEFT, _GOAL_WIDTH, _LONGEST, _LINE = 330, 150, 2.0, 24
